@@ -1,0 +1,1 @@
+"""The hand-written C: the runtime and the vector layer."""

@@ -1,0 +1,75 @@
+/* Scratch memory: each thread bumps a pointer through a stack of blocks. A block is kept for later
+   calls if it fits under PB_SCRATCH_KEPT, since fresh pages cost more than most kernels. */
+#include "runtime.h"
+
+#include <sys/mman.h>
+
+#define SMALLEST_BLOCK ((size_t)256 << 10)
+#define HUGE_PAGE ((size_t)2 << 20)
+
+typedef struct pb_block {
+    _Alignas(PB_ALIGNMENT) struct pb_block *next;
+    size_t bytes; /* this header included */
+    bool kept;
+} block;
+
+static atomic_size_t kept_bytes;
+
+size_t pb_scratch_kept(void) { return kept_bytes; }
+
+static block *map_block(size_t bytes) {
+    size_t unit = bytes < HUGE_PAGE ? SMALLEST_BLOCK : HUGE_PAGE;
+    bytes = (bytes + unit - 1) / unit * unit;
+    block *fresh = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (fresh == MAP_FAILED) return NULL;
+#ifdef MADV_HUGEPAGE
+    if (unit == HUGE_PAGE) madvise(fresh, bytes, MADV_HUGEPAGE);
+#endif
+    size_t kept = kept_bytes;
+    while (kept + bytes <= PB_SCRATCH_KEPT &&
+           !atomic_compare_exchange_weak(&kept_bytes, &kept, kept + bytes)) {}
+    *fresh = (block){.bytes = bytes, .kept = kept + bytes <= PB_SCRATCH_KEPT};
+    return fresh;
+}
+
+static void unmap_block(block *old) {
+    if (old->kept) kept_bytes -= old->bytes;
+    munmap(old, old->bytes);
+}
+
+/* The smallest spare that is large enough. If none is, one goes, to make room for a larger. */
+static block *take_spare(pb_arena *arena, size_t bytes) {
+    block **best = NULL;
+    for (block **link = &arena->spares; *link; link = &(*link)->next)
+        if ((*link)->bytes >= bytes && (!best || (*link)->bytes < (*best)->bytes)) best = link;
+    block **link = best ? best : &arena->spares, *spare = *link;
+    if (!spare) return NULL;
+    *link = spare->next;
+    if (best) return spare;
+    unmap_block(spare);
+    return NULL;
+}
+
+void *pb_scratch_grow(pb_ctx *ctx, size_t bytes) {
+    pb_arena *arena = ctx->arena;
+    block *top = take_spare(arena, bytes + sizeof *top);
+    if (!top && !(top = map_block(bytes + sizeof *top))) {
+        pb_fail(ctx, &pb_no_memory);
+        return NULL;
+    }
+    top->next = arena->mark.block;
+    arena->mark = (pb_mark){top, (char *)(top + 1) + bytes, (char *)top + top->bytes};
+    return top + 1;
+}
+
+void pb_scratch_shrink(pb_arena *arena, block *bottom) {
+    for (block *top = arena->mark.block, *below; top != bottom; top = below) {
+        below = top->next;
+        if (top->kept) {
+            top->next = arena->spares;
+            arena->spares = top;
+        } else {
+            unmap_block(top);
+        }
+    }
+}
