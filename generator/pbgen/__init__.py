@@ -1,0 +1,1 @@
+"""Turns algorithms with choices, written once in Python, into a wheel tuned for one machine."""

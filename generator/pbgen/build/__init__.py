@@ -1,0 +1,1 @@
+"""From a library folder to shared objects and wheels."""

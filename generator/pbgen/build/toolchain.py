@@ -1,0 +1,101 @@
+"""Runs the C compiler, in parallel, and caches what it makes by content."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pbgen.build.files import atomically, cache_folder, digest, resource, write_text
+from pbgen.compiler import printer
+from pbgen.compiler.program import Program
+from pbgen.errors import PbgenError
+
+# These are the language's semantics, so they come after whatever CC holds, and CFLAGS is not read.
+FLAGS = (
+    "-std=gnu11", "-D_GNU_SOURCE", "-fPIC", "-pthread", "-fvisibility=hidden", "-fwrapv",
+    "-fno-strict-aliasing", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno",
+)  # fmt: skip
+
+Advance = Callable[[int, int], None]  # files done, and files in all
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    text: str
+    flags: tuple[str, ...] = ("-O2",)
+
+
+def run(command: Sequence[str], what: str, env: Mapping[str, str] | None = None) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", env=env)
+    if done.returncode:
+        output = (done.stdout + done.stderr).strip().splitlines()[-25:]
+        raise PbgenError("\n".join([f"{what} failed: {shlex.join(command)}", *output]))
+    return done.stdout
+
+
+def units_of(program: Program, threads_variable: str, stopwatch: bool) -> list[Unit]:
+    """The kernels are built for the target. The rest must run on any CPU, to refuse a wrong one."""
+    templates = resource("templates")
+    written = [p for p in sorted(templates.glob("*/*.c")) if stopwatch or p.stem != "stopwatch"]
+    units = [Unit(p.name, p.read_text(), ("-O2", f"-I{p.parent}")) for p in written]
+    index = printer.print_index(
+        program.entries.values(), program.tables(), threads_variable, program.target.features
+    )
+    flags = ("-O1" if program.checked else "-O3", *program.target.flags)
+    kernels = [Unit(name, text, flags) for name, text in program.sources().items()]
+    return [*units, Unit("index.c", index), *kernels]
+
+
+class Toolchain:
+    def __init__(self, command: str | None = None, extra_flags: Sequence[str] = ()) -> None:
+        self.command = [*shlex.split(command or os.environ.get("CC") or "cc"), *extra_flags]
+        try:
+            self.version = run([*self.command, "--version"], "the C compiler").partition("\n")[0]
+        except OSError as error:
+            raise PbgenError(
+                f"no C compiler: cannot run '{self.command[0]}' ({error.strerror}). "
+                "Install GCC or Clang, or name one in the CC environment variable."
+            ) from None
+
+    @cached_property
+    def identity(self) -> str:
+        headers = [path.read_text() for path in sorted(resource("templates").glob("*/*.h"))]
+        return digest(self.command, self.version, FLAGS, headers)
+
+    def compile(self, units: Iterable[Unit], advance: Advance | None = None) -> list[Path]:
+        units = list(units)
+        pool = ThreadPoolExecutor(os.cpu_count())
+        try:
+            longest_first = sorted(units, key=lambda unit: -len(unit.text))
+            jobs = {unit: pool.submit(self._compile, unit) for unit in longest_first}
+            for done, job in enumerate(as_completed(jobs.values()), 1):
+                job.result()
+                if advance:
+                    advance(done, len(jobs))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return [jobs[unit].result() for unit in units]
+
+    def _compile(self, unit: Unit) -> Path:
+        name = f"{Path(unit.name).stem[:60]}-{digest(self.identity, unit)}"
+        source, compiled = (cache_folder("objects") / f"{name}{end}" for end in (".c", ".o"))
+        if not compiled.exists():
+            write_text(source, unit.text)
+            with atomically(compiled) as partial:
+                flags = [*unit.flags, *FLAGS, f"-I{resource('templates')}"]
+                command = [*self.command, *flags, "-c", str(source), "-o", str(partial)]
+                run(command, f"compiling {unit.name}")
+        return compiled
+
+    def link(self, objects: Sequence[Path], shared: bool = True) -> Path:
+        linked = cache_folder("linked") / f"{digest(self.identity, objects)}{'.so' * shared}"
+        if not linked.exists():
+            with atomically(linked) as partial:
+                flags = [*["-shared"] * shared, "-pthread", "-fno-fast-math", "-lm"]
+                run([*self.command, *map(str, objects), *flags, "-o", str(partial)], "linking")
+        return linked

@@ -1,0 +1,1 @@
+"""From staged Python to a typed IR, and from that to C."""

@@ -1,0 +1,197 @@
+"""Compiles transforms, and all that they call, into a Program."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+from graphlib import CycleError, TopologicalSorter
+
+from pbgen.compiler import dispatch, ir, source, tables
+from pbgen.compiler.cases import Case, Config
+from pbgen.compiler.declarations import Rule, Transform
+from pbgen.compiler.program import Program, reachable
+from pbgen.compiler.space import Choice, Instance, Options, Reach, Space
+from pbgen.compiler.stager import Stager, UnsetKnob, Workshop, stage_feature, stage_rule
+from pbgen.compiler.types import BOOL, pointer
+from pbgen.compiler.values import Value
+from pbgen.errors import CompileError
+from pbgen.machine.targets import Target
+
+MAX_VARIANTS = 256  # of one rule
+
+
+def compile_tunable(
+    transforms: Iterable[Transform], target: Target, checked: bool = False
+) -> Program:
+    """Holds every choice, and reads its configuration from tables."""
+    compilation = _Compilation(target, checked, None)
+    instances = [
+        Instance(transform, dtype) for transform in transforms for dtype in transform.dtypes
+    ]
+    compilation.pending += instances
+    space: dict[str, Options] = {}
+    for instance in compilation.pending:  # grows as calls are met
+        if instance.name not in space:
+            space[instance.name] = compilation.explore(instance)
+        elif space[instance.name].instance != instance:
+            message = f"two transforms are named '{instance.transform.name}'"
+            raise CompileError(message, source.position_of(instance.transform.declaration))
+    return compilation.program(_callees_first(space))
+
+
+def compile_frozen(space: Space, config: Config, target: Target) -> Program:
+    """Holds only what `config` chooses, with every knob a constant."""
+    compilation = _Compilation(target, False, config)
+    for options in space.values():
+        compilation.freeze(options, list(options.cases(config))[:-1])
+    return compilation.program(space)
+
+
+class _Compilation:
+    def __init__(self, target: Target, checked: bool, config: Config | None) -> None:
+        self.workshop = Workshop(target, checked, config, self.selector_of)
+        self.selectors: dict[Instance, ir.Function] = {}
+        self.pending: list[Instance] = []
+        self.entries: dict[str, ir.Function] = {}
+        self.traces: dict[tuple[Instance, Case], int] = {}
+
+    def program(self, space: Space) -> Program:
+        shop = self.workshop
+        return Program(
+            shop.target, space, self.entries, (*self.traces,), shop.config is None, shop.checked
+        )
+
+    def selector_of(self, instance: Instance) -> ir.Function:
+        if instance not in self.selectors:
+            parameters, _ = instance.transform.signature.variables(instance.dtype)
+            parameters.append(ir.Var(BOOL, "recursive"))
+            self.selectors[instance] = self.workshop.new_function(instance, "select", parameters)
+            self.pending.append(instance)
+        return self.selectors[instance]
+
+    def explore(self, instance: Instance) -> Options:
+        transform = instance.transform
+        if not transform.last_resort:
+            message = (
+                f"{transform.name} needs a rule that always applies: @{transform.name}.fallback"
+            )
+            raise CompileError(message, source.position_of(transform.declaration))
+        variants = dict(pair for rule in transform.rules for pair in self.variants(instance, rule))
+        if Choice(transform.last_resort) not in variants:
+            where = source.position_of(transform.last_resort.body)
+            raise CompileError("a fallback cannot read static knobs", where)
+        features = {
+            body.__name__: stage_feature(self.workshop, instance, body)
+            for body in transform.features
+        }
+        functions = {choice.name: function for choice, function in variants.items()} | features
+        choices = {choice.name: choice for choice in variants}
+        self.add_selector(instance, functions.__getitem__, list(choices), None)
+        for name, function in features.items():
+            self.add_entry(instance, instance.key(name), function)
+        knobs = {k: v for k, v in self.workshop.knobs.get(instance, {}).items() if not v.static}
+        reach = {name: self.reach(instance, function) for name, function in functions.items()}
+        return Options(instance, choices, knobs, reach)
+
+    def variants(self, instance: Instance, rule: Rule) -> Iterator[tuple[Choice, ir.Function]]:
+        """The rule at every setting of the static knobs that it reads."""
+        waiting = [Choice(rule)]
+        for choice in waiting:
+            try:
+                if function := stage_rule(self.workshop, instance, choice):
+                    yield choice, function
+            except UnsetKnob as unset:
+                values = unset.knob.domain.values()
+                if values is None or len(waiting) + len(values) > MAX_VARIANTS:
+                    message = (
+                        f"the static knobs of this rule give more than {MAX_VARIANTS} variants"
+                    )
+                    raise CompileError(message, source.position_of(rule.body)) from None
+                waiting += [Choice(rule, (*choice.statics, (unset.knob, v))) for v in values]
+
+    def freeze(self, options: Options, cases: list[Case]) -> None:
+        instance = options.instance
+        features = {body.__name__: body for body in instance.transform.features}
+
+        @cache
+        def function(name: str) -> ir.Function | None:
+            if name in features:
+                return stage_feature(self.workshop, instance, features[name])
+            return stage_rule(self.workshop, instance, options.choices[name])
+
+        self.add_selector(instance, function, [], cases)
+
+    def add_selector(
+        self,
+        instance: Instance,
+        functions: dispatch.Functions,
+        choices: list[str],
+        cases: list[Case] | None,
+    ) -> None:
+        selector, signature = self.selector_of(instance), instance.transform.signature
+        sizes = {v.name: Value(v) for v in selector.parameters if v.name in signature.size_names}
+        with Stager(self.workshop, instance, selector).building():
+            trace = partial(self.trace, instance)
+            dispatch.stage_selector(
+                instance, [*selector.parameters], sizes, functions, choices, cases, trace
+            )
+        selector.can_stop = True
+        self.add_entry(instance, instance.name, None)
+
+    def trace(self, instance: Instance, case: Case) -> int:
+        return self.traces.setdefault((instance, case), len(self.traces))
+
+    def add_entry(self, instance: Instance, name: str, feature: ir.Function | None) -> None:
+        words = ir.Var(pointer(int), "words")
+        entry = self.entries[name] = self.workshop.new_function(
+            instance, "entry", [words], role="entry"
+        )
+        with Stager(self.workshop, instance, entry).building():
+            arguments, result = dispatch.read_words(instance, words)
+            if feature:
+                inputs = instance.transform.signature.flatten(instance.dtype, arguments)
+                result[0] = Value(*dispatch.call(feature, inputs))
+            else:
+                instance.transform(**arguments)
+
+    def reach(self, instance: Instance, function: ir.Function) -> Reach:
+        selectors = {selector: callee.name for callee, selector in self.selectors.items()}
+        found = reachable(function, stop=frozenset(selectors))
+        statements = [s for own in found if own not in selectors for s in ir.walk(own.body)]
+        nodes = [
+            n for s in statements for n in ir.subexpressions(*s.inputs) if isinstance(n, ir.Op)
+        ]
+        read = {node.attribute for node in nodes if node.name == "table"}
+        knobs = self.workshop.knobs.get(instance, {})
+        return Reach(
+            frozenset(name for name in knobs if tables.symbol(instance.key(name)) in read),
+            frozenset(selectors[callee] for callee in found if callee in selectors),
+            any(isinstance(statement, ir.Spawn) and statement.parallel for statement in statements),
+        )
+
+
+def _callees_first(space: dict[str, Options]) -> Space:
+    """Also refuses fallbacks that lead back to themselves, since those might never end."""
+    fallbacks = {
+        name: options.reach[options.last_resorts[-1]].callees for name, options in space.items()
+    }
+    try:
+        TopologicalSorter(fallbacks).prepare()
+    except CycleError as error:
+        cycle = error.args[1]
+        rule = space[cycle[0]].choices[space[cycle[0]].last_resorts[-1]].rule
+        message = f"a fallback cannot recurse: {' calls '.join(reversed(cycle))}"
+        raise CompileError(message, source.position_of(rule.body)) from None
+    seen: set[str] = set()
+    ordered: dict[str, Options] = {}
+
+    def visit(name: str) -> None:
+        if name not in seen:
+            seen.add(name)
+            for callee in sorted(
+                {c for reach in space[name].reach.values() for c in reach.callees}
+            ):
+                visit(callee)
+            ordered[name] = space[name]
+
+    for name in space:
+        visit(name)
+    return ordered

@@ -1,0 +1,201 @@
+"""Evaluates expressions: in Python what is known now, and into IR what is not."""
+
+import ast
+import operator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from pbgen.compiler import builtins, ir
+from pbgen.compiler.builder import current
+from pbgen.compiler.builtins import truth
+from pbgen.compiler.declarations import Knob
+from pbgen.compiler.frames import Frame, Unset
+from pbgen.compiler.joins import Join
+from pbgen.compiler.operations import OPERATIONS
+from pbgen.compiler.signature import Size
+from pbgen.compiler.source import position
+from pbgen.compiler.types import BOOL
+from pbgen.compiler.values import NUMBERS, Value, apply, common_type
+from pbgen.compiler.views import View
+from pbgen.errors import CompileError
+
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul,
+    ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod,
+    ast.Pow: operator.pow, ast.MatMult: operator.matmul,
+    ast.LShift: operator.lshift, ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.BitXor: operator.xor,
+    ast.USub: operator.neg, ast.UAdd: lambda x: x, ast.Invert: operator.invert,
+    ast.Not: lambda x: truth(x) ^ True if not isinstance(x, Value) else ~truth(x),
+    ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
+    ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Is: operator.is_, ast.IsNot: operator.is_not,
+    ast.In: lambda x, items: x in items, ast.NotIn: lambda x, items: x not in items,
+}  # fmt: skip
+
+
+def unsupported(node: ast.AST) -> CompileError:
+    return CompileError(f"the language has no {type(node).__name__} construct")
+
+
+def evaluate(frame: Frame, node: ast.expr) -> Any:
+    with frame.at(node):
+        return _evaluate(frame, node)
+
+
+def _evaluate(frame: Frame, node: ast.expr) -> Any:
+    value_of = partial(evaluate, frame)
+    match node:
+        case ast.Constant():
+            return node.value
+        case ast.Name():
+            value = frame.find(node.id)
+            if isinstance(value, Unset):
+                raise CompileError(f"'{node.id}' {value.reason}")
+            return _resolve(value)
+        case ast.Attribute():
+            return _resolve(getattr(value_of(node.value), node.attr))
+        case ast.Subscript():
+            return value_of(node.value)[value_of(node.slice)]
+        case ast.Slice():
+            return slice(*(part and value_of(part) for part in (node.lower, node.upper, node.step)))
+        case ast.Tuple():
+            return tuple(_items(frame, node.elts))
+        case ast.List():
+            return _items(frame, node.elts)
+        case ast.Dict() if None not in node.keys:
+            return {
+                value_of(k): value_of(v) for k, v in zip(node.keys, node.values, strict=True) if k
+            }
+        case ast.UnaryOp():
+            return OPERATORS[type(node.op)](value_of(node.operand))
+        case ast.BinOp():
+            return OPERATORS[type(node.op)](value_of(node.left), value_of(node.right))
+        case ast.BoolOp():
+            return _short_circuit(frame, node, node.values)
+        case ast.Compare():
+            return _compare(frame, node, value_of(node.left), 0)
+        case ast.IfExp():
+            branches = partial(value_of, node.body), partial(value_of, node.orelse)
+            return _choose(frame, node, truth(value_of(node.test)), *branches)
+        case ast.Call():
+            function, arguments = value_of(node.func), _items(frame, node.args)
+            keywords: dict[str, Any] = {}
+            for keyword in node.keywords:
+                value = value_of(keyword.value)
+                keywords |= {keyword.arg: value} if keyword.arg else value
+            return builtins.call(function, arguments, keywords)
+        case ast.ListComp() | ast.GeneratorExp():
+            inner = frame.inner({})
+            return [evaluate(inner, node.elt) for _ in _turns(inner, node.generators)]
+        case ast.Lambda() if not (node.args.defaults or node.args.vararg or node.args.kwarg):
+            names = [argument.arg for argument in node.args.args]
+            return lambda *values: evaluate(
+                frame.inner(dict(zip(names, values, strict=True))), node.body
+            )
+    raise unsupported(node)
+
+
+def assign(frame: Frame, target: ast.expr, value: Any) -> None:
+    with frame.at(target):
+        match target:
+            case ast.Name():
+                _suggest_name(value, target.id)
+                frame.variables[target.id] = value
+                frame.assigned_at[target.id] = position(frame.file, target)
+            case ast.Subscript():
+                evaluate(frame, target.value)[evaluate(frame, target.slice)] = value
+            case ast.Tuple() | ast.List():
+                items = list(value)
+                if len(items) != len(target.elts):
+                    raise CompileError(f"{len(items)} values for {len(target.elts)} targets")
+                for inner, item in zip(target.elts, items, strict=True):
+                    assign(frame, inner, item)
+            case _:
+                raise CompileError("only a name or an element can be assigned")
+
+
+def _suggest_name(value: Any, name: str) -> None:
+    """So that the C keeps the author's names."""
+    if isinstance(value, View):
+        _suggest_name(value.address, name)
+    elif isinstance(value, Value) and isinstance(value.node, ir.Var):
+        value.node.name = value.node.name or name
+
+
+def _resolve(value: Any) -> Any:
+    if isinstance(value, Knob):
+        return current().host.read_knob(value)
+    return current().host.size(value.name) if isinstance(value, Size) else value
+
+
+def _items(frame: Frame, nodes: list[ast.expr]) -> list[Any]:
+    items = []
+    for node in nodes:
+        is_many = isinstance(node, ast.Starred)
+        items += evaluate(frame, node.value) if is_many else [evaluate(frame, node)]  # type: ignore[attr-defined]
+    return items
+
+
+def _turns(frame: Frame, generators: list[ast.comprehension]) -> Iterator[None]:
+    if not generators:
+        yield
+        return
+    first, *rest = generators
+    for item in evaluate(frame, first.iter):
+        current().step()
+        assign(frame, first.target, item)
+        if all(evaluate(frame, condition) for condition in first.ifs):
+            yield from _turns(frame, rest)
+
+
+def _short_circuit(frame: Frame, node: ast.BoolOp, operands: list[ast.expr]) -> Any:
+    first = evaluate(frame, operands[0])
+    if len(operands) == 1:
+        return first
+    branches = partial(_short_circuit, frame, node, operands[1:]), lambda: first
+    return _choose(
+        frame, node, truth(first), *branches[:: 1 if isinstance(node.op, ast.And) else -1]
+    )
+
+
+def _compare(frame: Frame, node: ast.Compare, left: Any, index: int) -> Any:
+    right = evaluate(frame, node.comparators[index])
+    holds = OPERATORS[type(node.ops[index])](left, right)
+    if index + 1 == len(node.ops):
+        return holds
+    rest = partial(_compare, frame, node, right, index + 1)
+    return _choose(frame, node, truth(holds), rest, lambda: holds)
+
+
+def _choose(frame: Frame, node: ast.expr, condition: Any, *branches: Callable[[], Any]) -> Any:
+    """Evaluates only the branch that is taken, unless both are harmless."""
+    if not isinstance(condition, Value):
+        return branches[0 if condition else 1]()
+    builder, join = current(), Join(frame, [node])
+    bodies, results = [], []
+    for branch in branches:
+        with builder.nested() as body:
+            results.append(branch())
+            join.arrive(results[-1])
+        bodies.append(body)
+        join.rewind()
+    if (
+        not (all(map(_is_scalar, results)) and all(map(_is_pure, bodies[0] + bodies[1])))
+        or join.differs
+    ):
+        return join.merge(ir.If(inputs=(condition.node,), bodies=tuple(bodies)))
+    builder.adopt(bodies[0] + bodies[1])
+    type_, (then, otherwise) = common_type(*results), results
+    if type_ == BOOL and (condition is then or condition is otherwise):
+        return condition | otherwise if condition is then else condition & then
+    return apply("select", type_, condition, then, otherwise)
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, NUMBERS) or (isinstance(value, Value) and value.type.kind == "scalar")
+
+
+def _is_pure(statement: ir.Stmt) -> bool:
+    nodes = (node for node in ir.subexpressions(*statement.inputs) if isinstance(node, ir.Op))
+    return isinstance(statement, ir.Let) and all(OPERATIONS[n.name].effect == "pure" for n in nodes)

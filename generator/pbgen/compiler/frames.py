@@ -1,0 +1,89 @@
+"""The interpreter's state for one call of an author's function."""
+
+import ast
+import builtins
+import traceback
+from collections import ChainMap
+from collections.abc import Callable, Iterator, MutableMapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pbgen.compiler import source
+from pbgen.compiler.builder import current
+from pbgen.errors import CompileError, Position
+
+_OURS = (str(Path(__file__).parents[1]), str(Path(ast.__file__).parent), "<")
+
+
+@dataclass(frozen=True)
+class Unset:
+    """Stands for a variable that cannot be read, and says why."""
+
+    reason: str
+
+
+@dataclass
+class Frame:
+    file: str
+    variables: MutableMapping[str, Any]
+    outer: MutableMapping[str, Any]
+    assigned_at: dict[str, Position] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], arguments: dict[str, Any]) -> "Frame":
+        code, cells = function.__code__, function.__closure__ or ()
+        closure = {
+            name: cell.cell_contents for name, cell in zip(code.co_freevars, cells, strict=True)
+        }
+        outer = ChainMap(closure, function.__globals__, vars(builtins))
+        return cls(code.co_filename, dict(arguments), outer)
+
+    def inner(self, variables: dict[str, Any]) -> "Frame":
+        """For a lambda or a comprehension."""
+        return replace(self, variables=variables, outer=ChainMap(self.variables, self.outer))
+
+    def find(self, name: str) -> Any:
+        if name in self.variables:
+            return self.variables[name]
+        return self.outer.get(name, Unset("is not defined"))
+
+    @contextmanager
+    def at(self, node: ast.AST) -> Iterator[None]:
+        """Gives the node's position to what is emitted, and to whatever goes wrong, inside."""
+        builder, here = current(), source.position(self.file, node)
+        before, builder.position = builder.position, here
+        try:
+            yield
+        except CompileError as error:
+            if not error.positions or isinstance(node, ast.Call):
+                _locate(error, error, here)
+            raise
+        except RecursionError:
+            raise CompileError(
+                "this nests too deeply; only a @function can recurse", here
+            ) from None
+        except Exception as error:
+            raise _locate(CompileError(f"{type(error).__name__}: {error}"), error, here) from error
+        finally:
+            builder.position = before
+
+
+def authors_positions(error: BaseException) -> list[Position]:
+    """The lines of plain Python that an exception came through, the innermost first."""
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    return [Position.of_frame(frame) for frame in frames if not _is_ours(frame.filename)]
+
+
+def _is_ours(file: str) -> bool:
+    return file.startswith(_OURS) or "site-packages" in file
+
+
+def _locate(error: CompileError, cause: Exception, here: Position) -> CompileError:
+    for position in (*authors_positions(cause), here):
+        if not any(
+            (old.file, old.line) == (position.file, position.line) for old in error.positions
+        ):
+            error.positions.append(position)
+    return error

@@ -1,0 +1,165 @@
+"""A transform's parameters, as its annotations declare them."""
+
+import inspect
+import typing
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+
+from pbgen.compiler import forms, ir, source
+from pbgen.compiler.types import scalar
+from pbgen.compiler.values import Value
+from pbgen.compiler.views import View
+from pbgen.errors import CompileError
+
+T = TypeVar("T")
+
+
+class Mark(Enum):
+    IN = "in"
+    OUT = "out"
+    INOUT = "inout"
+    STRIDED = "strided"  # otherwise the last axis is dense
+    STATIC = "static"
+
+
+@dataclass(frozen=True)
+class Size:
+    """A named extent. Inside a rule it stands for this call's."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class MayBe:
+    """Declares that an output may be the very same array as this input."""
+
+    input: str
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    annotation: Any  # of an array's elements, or of the scalar or record
+    access: Mark | None = None  # None unless it is an array
+    sizes: tuple[str, ...] = ()
+    strided: bool = False
+    may_be: str | None = None
+
+    def form(self, dtype: np.dtype) -> forms.Form:
+        form = _scalar_form(self.annotation, dtype)
+        if self.access is None:
+            return form
+        assert isinstance(form, forms.Number)
+        unit = (False,) * (len(self.sizes) - 1) + (not self.strided,)
+        return forms.Array(form.type, unit, self.access is not Mark.IN)
+
+
+def _scalar_form(annotation: Any, dtype: np.dtype) -> forms.Form:
+    if annotation is T or annotation is Any:
+        return forms.Number(scalar(dtype))
+    if hasattr(annotation, "_fields"):
+        fields = typing.get_type_hints(annotation).values()
+        return forms.Group(annotation, tuple(_scalar_form(field, dtype) for field in fields))
+    if isinstance(annotation, type) and issubclass(annotation, int | float | np.number | np.bool_):
+        return forms.Number(scalar(annotation))
+    raise CompileError("a parameter is an Annotated array, a number or a NamedTuple of numbers")
+
+
+def _parameter(name: str, annotation: Any) -> Parameter:
+    if typing.get_origin(annotation) is not Annotated:
+        return Parameter(name, annotation)
+    view, *notes = typing.get_args(annotation)
+    sizes = tuple(note.name for note in notes if isinstance(note, Size))
+    if typing.get_origin(view) is not View or not sizes:
+        raise CompileError("an array is declared with its sizes, as in Annotated[In[T], n]")
+    may_be = next((note.input for note in notes if isinstance(note, MayBe)), None)
+    return Parameter(name, *typing.get_args(view), notes[0], sizes, Mark.STRIDED in notes, may_be)
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[Parameter, ...]
+
+    @classmethod
+    def of(cls, function: Callable[..., Any]) -> "Signature":
+        annotations = inspect.get_annotations(function, eval_str=True)
+        parameters: list[Parameter] = []
+        for node in source.syntax(function).args.args:
+            try:
+                parameter = _parameter(node.arg, annotations.get(node.arg))
+                parameter.form(np.dtype(int))
+                if parameter.may_be not in (None, *(p.name for p in parameters if p.access)):
+                    raise CompileError(f"'{parameter.may_be}' is not an earlier array")
+            except CompileError as error:
+                error.positions.append(source.position(function.__code__.co_filename, node))
+                raise
+            parameters.append(parameter)
+        if not any(p.access and p.annotation is T for p in parameters):
+            raise CompileError("a transform needs an array of T", source.position_of(function))
+        return cls(tuple(parameters))
+
+    @property
+    def names(self) -> list[str]:
+        return [parameter.name for parameter in self.parameters]
+
+    @property
+    def size_names(self) -> list[str]:
+        return list(dict.fromkeys(size for p in self.parameters for size in p.sizes))
+
+    @property
+    def main_size(self) -> str:
+        """The size that selectors step by: the last of the first array."""
+        return next(parameter.sizes[-1] for parameter in self.parameters if parameter.sizes)
+
+    def dtype_of(self, arguments: dict[str, Any]) -> np.dtype:
+        name = next(p.name for p in self.parameters if p.access and p.annotation is T)
+        if not isinstance(arguments[name], View):
+            raise CompileError(f"'{name}' must be a view")
+        return arguments[name].dtype
+
+    def extents(self, arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        """Each size's name and value, once for every array that has it."""
+        for parameter in self.parameters:
+            if parameter.sizes:
+                yield from zip(parameter.sizes, arguments[parameter.name].shape, strict=True)
+
+    def sizes(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return dict(reversed(list(self.extents(arguments))))
+
+    def variables(self, dtype: np.dtype) -> tuple[list[ir.Var], dict[str, Any]]:
+        """The C parameters, each size among them once, and the arguments that they make up."""
+        sizes: dict[str, ir.Var] = {}
+        variables: list[ir.Var] = []
+        arguments = {}
+        for parameter in self.parameters:
+            form = parameter.form(dtype)
+            own = form.variables(parameter.name)
+            for axis, size in enumerate(parameter.sizes, 1):
+                own[axis] = sizes.setdefault(size, ir.Var(own[axis].type, size))
+            variables += own
+            arguments[parameter.name] = form.rebuild(iter(own))
+        return list(dict.fromkeys(variables)), arguments
+
+    def flatten(self, dtype: np.dtype, arguments: dict[str, Any]) -> list[ir.Expr]:
+        """The values for `variables`."""
+        nodes: dict[object, ir.Expr] = {}
+        for parameter in self.parameters:
+            try:
+                flat = parameter.form(dtype).flatten(arguments[parameter.name])
+            except CompileError as error:
+                raise CompileError(f"argument '{parameter.name}': {error.message}") from None
+            sizes = dict(enumerate(parameter.sizes, 1))
+            for index, node in enumerate(flat):
+                nodes.setdefault(sizes.get(index, (parameter.name, index)), node)
+        return list(nodes.values())
+
+    def agreement(self, arguments: dict[str, Any]) -> Iterator[tuple[Value | bool, str]]:
+        """The conditions under which the arrays' shapes fit each other."""
+        sizes = self.sizes(arguments)
+        for name, extent in self.extents(arguments):
+            if extent is not sizes[name]:
+                yield extent == sizes[name], f"the arrays disagree on the size {name}"

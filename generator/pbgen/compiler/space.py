@@ -1,0 +1,87 @@
+"""The choice space: everything about a library that a configuration has to settle."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pbgen.compiler.cases import Case, Condition, Config
+from pbgen.compiler.declarations import Knob, Rule, Transform
+
+SELECTOR_PARTS = ("inputs", "parallel", "serial")  # in the order in which they are tried
+AS_SERIAL = "as serial"
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A transform at one dtype."""
+
+    transform: Transform
+    dtype: np.dtype
+
+    @property
+    def name(self) -> str:
+        return f"{self.transform.name}[{self.dtype}]"
+
+    def key(self, part: str) -> str:
+        """Where a configuration holds a knob, or a part of the selector."""
+        return f"{self.name}.{part}"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A rule, with a value for each static knob that it reads."""
+
+    rule: Rule
+    statics: tuple[tuple[Knob, Any], ...] = ()
+
+    @property
+    def name(self) -> str:
+        settings = ", ".join(f"{knob.name}={value}" for knob, value in self.statics)
+        return f"{self.rule.name}({settings})" if settings else self.rule.name
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What a choice or a feature depends on."""
+
+    knobs: frozenset[str]
+    callees: frozenset[str]
+    uses_workers: bool
+
+
+@dataclass(frozen=True)
+class Options:
+    """One instance's part of the space."""
+
+    instance: Instance
+    choices: Mapping[str, Choice]
+    knobs: Mapping[str, Knob]  # those read at run time
+    reach: Mapping[str, Reach]  # by choice and by feature
+
+    def keys(self) -> list[str]:
+        return [self.instance.key(part) for part in (*SELECTOR_PARTS, *self.knobs)]
+
+    @property
+    def last_resorts(self) -> list[str]:
+        """The default rules, and then the fallback."""
+        transform = self.instance.transform
+        firsts = {choice.rule: name for name, choice in reversed(list(self.choices.items()))}
+        rules = [*(rule for rule in transform.rules if rule.default), transform.last_resort]
+        return [firsts[rule] for rule in rules if rule in firsts]
+
+    def cases(self, config: Config) -> Iterator[Case]:
+        """The selector, as a list in which the first case that applies is taken."""
+        key, size = self.instance.key, self.instance.transform.signature.main_size
+        for case in config[key("inputs")]:
+            yield case.given(Condition("recursive", high=1))
+        for case in config[key("parallel")].cases(size):
+            if case.value != AS_SERIAL:
+                yield case.given(Condition("workers", low=2))
+        yield from config[key("serial")].cases(size)
+        yield from map(Case, self.last_resorts)
+
+
+# By instance name, callees before their callers.
+Space = Mapping[str, Options]

@@ -1,0 +1,240 @@
+"""Stages the functions of one instance: its rules, its features and the helpers that they call."""
+
+import inspect
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pbgen.compiler import dispatch, forms, ir, source, tables
+from pbgen.compiler.builder import Builder, current
+from pbgen.compiler.builtins import truth
+from pbgen.compiler.cases import Config
+from pbgen.compiler.declarations import Body, Helper, Knob, Transform, by_name
+from pbgen.compiler.printer import identifier
+from pbgen.compiler.signature import Mark
+from pbgen.compiler.simplify import simplify
+from pbgen.compiler.space import Choice, Instance
+from pbgen.compiler.statements import run_function, run_inline
+from pbgen.compiler.types import BOOL, REAL
+from pbgen.compiler.values import Value, lower, require, stage
+from pbgen.compiler.verify import verify
+from pbgen.errors import CompileError
+from pbgen.machine.targets import Target
+
+
+class UnsetKnob(BaseException):
+    """A rule read a static knob, so it has to be staged again for each of the knob's values."""
+
+    def __init__(self, knob: Knob) -> None:
+        self.knob = knob
+
+
+@dataclass
+class _Specialization:
+    """A @function at one list of argument types. One that reads knobs belongs to an instance."""
+
+    key: tuple[Any, ...]
+    function: ir.Function
+    owner: Instance | None
+    result: forms.Form | None = None
+
+
+@dataclass
+class Workshop:
+    """What all the functions of one compilation share."""
+
+    target: Target
+    checked: bool
+    config: Config | None  # None: knobs are read from tables
+    selector_of: Callable[[Instance], ir.Function]
+    knobs: dict[Instance, dict[str, Knob]] = field(default_factory=dict)
+    helpers: list[_Specialization] = field(default_factory=list)
+    names: Counter[str] = field(default_factory=Counter)
+
+    def new_function(
+        self, instance: Instance, name: str, parameters: list[ir.Var], **rest: Any
+    ) -> ir.Function:
+        unit = identifier(instance.name)
+        name = f"Fn_{unit}_{identifier(name)}"
+        self.names[name] += 1
+        number = f"__{self.names[name]}" if self.names[name] > 1 else ""
+        return ir.Function(name + number, unit, tuple(parameters), **rest)
+
+    def finish(self, function: ir.Function, body: list[ir.Stmt]) -> None:
+        function.body = simplify(body)
+        function.can_stop = any(isinstance(s, ir.Fail | ir.Unwind) for s in ir.walk(body))
+        verify(function, self.target.vector_bytes)
+
+
+@dataclass
+class Stager:
+    """The host of one function while it is staged."""
+
+    workshop: Workshop
+    instance: Instance
+    function: ir.Function
+    sizes: dict[str, Value] | None = None  # None in a @function
+    statics: dict[Knob, Any] = field(default_factory=dict)
+    uses_instance: bool = False
+
+    def __post_init__(self) -> None:
+        self.target, self.checked = self.workshop.target, self.workshop.checked
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        builder = Builder(self)
+        builder.bind(*self.function.parameters)
+        with builder.active():
+            yield
+        self.workshop.finish(self.function, builder.region.statements)
+
+    def size(self, name: str | None = None) -> Any:
+        name = name or self.instance.transform.signature.main_size
+        if name not in (self.sizes or {}):
+            owner = self.instance.transform.name if self.sizes else "a @function; pass the value in"
+            raise CompileError(f"the size {name} is not known in {owner}")
+        return (self.sizes or {})[name]
+
+    def read_knob(self, knob: Knob) -> Any:
+        self.uses_instance = True
+        known = self.workshop.knobs.setdefault(self.instance, {})
+        if known.setdefault(knob.name, knob) is not knob:
+            raise CompileError(
+                f"{self.instance.transform.name} reads two knobs named '{knob.name}'"
+            )
+        if not knob.static:
+            return tables.read_knob(
+                knob, self.instance.key(knob.name), self.workshop.config, self.size
+            )
+        if self.sizes is None:
+            raise CompileError(f"only rules read the static knob '{knob.name}'; pass it as Static")
+        if knob not in self.statics:
+            raise UnsetKnob(knob)
+        return self.statics[knob]
+
+    def outline(self, index: ir.Var, body: list[ir.Stmt]) -> ir.Function:
+        captured = [variable for variable in ir.free_variables(body) if variable is not index]
+        name = self.function.name.removeprefix(f"Fn_{self.function.unit}_")
+        task = self.workshop.new_function(
+            self.instance, f"{name}_task", [index, *captured], role="task"
+        )
+        self.workshop.finish(task, body)
+        return task
+
+    def call(self, callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        body = callee.declaration if isinstance(callee, Transform) else callee.body
+        try:
+            bound = inspect.signature(body).bind(*arguments, **keywords)
+        except TypeError as error:
+            raise CompileError(f"{body.__name__}(): {error}") from None
+        bound.apply_defaults()
+        if isinstance(callee, Transform):
+            return self._call_transform(callee, bound.arguments)
+        if callee.inline:
+            return run_inline(body, bound.arguments)
+        return self._call_function(callee, bound.arguments)
+
+    def _call_transform(self, transform: Transform, arguments: dict[str, Any]) -> None:
+        self.uses_instance = True
+        callee = Instance(transform, transform.signature.dtype_of(arguments))
+        if callee.dtype not in transform.dtypes:
+            raise CompileError(f"{transform.name} is not declared for {callee.dtype}")
+        inputs = transform.signature.flatten(callee.dtype, arguments)
+        for agrees, complaint in transform.signature.agreement(arguments) if self.checked else ():
+            require(agrees, "ValueError", complaint)
+        recursive = callee == self.instance and self.function.role != "entry"
+        dispatch.call(self.workshop.selector_of(callee), [*inputs, lower(recursive, BOOL)])
+
+    def _call_function(self, helper: Helper, arguments: dict[str, Any]) -> Any:
+        notes = inspect.get_annotations(helper.body, eval_str=True)
+        shapes: dict[str, forms.Form] = {}
+        for name, value in arguments.items():
+            is_static = Mark.STATIC in getattr(notes.get(name), "__metadata__", ())
+            if is_static and forms.is_staged(value):
+                raise CompileError(f"'{name}' is Static, and needs a compile-time value")
+            shapes[name] = forms.Fixed(value) if is_static else forms.form_of(value)
+        key = (helper, *shapes.values())
+        known = (
+            s for s in self.workshop.helpers if s.key == key and s.owner in (None, self.instance)
+        )
+        found = next(known, None) or self._specialize(
+            helper, key, shapes, "return" in notes and notes["return"] is None
+        )
+        if found.result is None:
+            raise CompileError("a recursive call needs `-> None`, or a `return` above it")
+        self.uses_instance |= found.owner is not None
+        inputs = [node for name, form in shapes.items() for node in form.flatten(arguments[name])]
+        return found.result.rebuild(iter(dispatch.call(found.function, inputs)))
+
+    def _specialize(
+        self, helper: Helper, key: tuple[Any, ...], shapes: dict[str, forms.Form], void: bool
+    ) -> _Specialization:
+        variables = {name: form.variables(name) for name, form in shapes.items()}
+        parameters = [variable for own in variables.values() for variable in own]
+        function = self.workshop.new_function(self.instance, helper.body.__name__, parameters)
+        made = _Specialization(key, function, self.instance, forms.Fixed(None) if void else None)
+        self.workshop.helpers.append(made)
+
+        def on_return(value: Any) -> None:
+            made.result = made.result or forms.form_of(value)
+            function.results = tuple(variable.type for variable in made.result.variables(""))
+            try:
+                current().emit(ir.Return(inputs=tuple(made.result.flatten(value))))
+            except CompileError as error:
+                raise CompileError(f"every return gives the same types: {error.message}") from None
+
+        inner = Stager(self.workshop, self.instance, function)
+        with inner.building():
+            arguments = {name: form.rebuild(iter(variables[name])) for name, form in shapes.items()}
+            run_function(helper.body, arguments, on_return)
+        made.owner = self.instance if inner.uses_instance else None
+        made.result = made.result or forms.Fixed(None)
+        return made
+
+
+def _start(
+    workshop: Workshop, instance: Instance, name: str, result: Any
+) -> tuple[Stager, dict[str, Any]]:
+    signature = instance.transform.signature
+    parameters, arguments = signature.variables(instance.dtype)
+    function = workshop.new_function(instance, name, parameters, results=(result,))
+    return Stager(workshop, instance, function, signature.sizes(arguments)), arguments
+
+
+def stage_rule(workshop: Workshop, instance: Instance, choice: Choice) -> ir.Function | None:
+    """A function that says whether the rule declined; None if its guard can never hold."""
+    stager, arguments = _start(workshop, instance, choice.name, BOOL)
+    stager, rule = replace(stager, statics=dict(choice.statics)), choice.rule
+
+    def on_return(value: Any) -> None:
+        if value is not None and value is not NotImplemented:
+            raise CompileError("a rule returns nothing, or NotImplemented to give up")
+        if value is NotImplemented and rule is instance.transform.last_resort:
+            raise CompileError("a fallback cannot give up")
+        current().emit(ir.Return(inputs=(lower(value is NotImplemented, BOOL),)))
+
+    with stager.building():
+        applies: Any = True
+        if rule.guard:
+            available = (stager.sizes or {}) | arguments | {"dtype": instance.dtype}
+            applies = truth(run_inline(rule.guard, by_name(rule.guard, available)))
+        if isinstance(applies, Value):
+            with current().when(applies.node, holds=False):
+                on_return(NotImplemented)
+        if applies is False:
+            on_return(NotImplemented)
+        else:
+            run_function(rule.body, arguments, on_return)
+    return None if applies is False else stager.function
+
+
+def stage_feature(workshop: Workshop, instance: Instance, feature: Body) -> ir.Function:
+    stager, arguments = _start(workshop, instance, feature.__name__, REAL)
+    with stager.building():
+        value = run_inline(feature, by_name(feature, arguments))
+        if not isinstance(forms.form_of(value), forms.Number):
+            raise CompileError("a feature returns one number", source.position_of(feature))
+        current().emit(ir.Return(inputs=(stage(value).astype(float).node,)))
+    return stager.function

@@ -1,0 +1,60 @@
+"""All that a library's author imports. docs/language.md describes it."""
+
+from pbgen.compiler.declarations import Rule, Seed, Training
+from pbgen.compiler.domains import Enum, Float, Integer, LogInteger, Permutation, PowerOfTwo, Switch
+from pbgen.compiler.signature import MayBe, Size, T
+from pbgen.compiler.views import View
+from pbgen.lang.annotations import STRIDED, In, InOut, Mask, Out, Scalar, Static, Vector
+from pbgen.lang.control import (
+    checkpoint,
+    parallel,
+    parallel_range,
+    part,
+    tasks,
+    uninterrupted,
+    unroll,
+)
+from pbgen.lang.decorators import function, inline, knob, transform
+from pbgen.lang.memory import copy, fill, scratch
+from pbgen.lang.vectors import (
+    count,
+    first_lane,
+    fma,
+    fma_lane,
+    gather,
+    has_compress_store,
+    lane_numbers,
+    lanes,
+    largest,
+    load,
+    load_first,
+    maximum,
+    minimum,
+    order,
+    partition,
+    prefetch,
+    reduce_lanes,
+    registers,
+    rotate,
+    select,
+    shuffle,
+    smallest,
+    splat,
+    sqrt,
+    store,
+    store_first,
+    store_where,
+    transpose,
+)
+from pbgen.machine.record import Machine
+
+__all__ = [
+    "STRIDED", "Enum", "Float", "In", "InOut", "Integer", "LogInteger", "Machine", "Mask", "MayBe",
+    "Out", "Permutation", "PowerOfTwo", "Rule", "Scalar", "Seed", "Size", "Static", "Switch", "T",
+    "Training", "Vector", "View", "checkpoint", "copy", "count", "fill", "first_lane", "fma",
+    "fma_lane", "function", "gather", "has_compress_store", "inline", "knob", "lane_numbers",
+    "lanes", "largest", "load", "load_first", "maximum", "minimum", "order", "parallel",
+    "parallel_range", "part", "partition", "prefetch", "reduce_lanes", "registers", "rotate",
+    "scratch", "select", "shuffle", "smallest", "splat", "sqrt", "store", "store_first",
+    "store_where", "tasks", "transform", "transpose", "uninterrupted", "unroll",
+]  # fmt: skip

@@ -1,0 +1,65 @@
+"""Unrolling, fork and join, and interruption."""
+
+from typing import Any
+
+from pbgen.compiler import ir
+from pbgen.compiler.builder import current
+from pbgen.compiler.builtins import Tasks, truth
+from pbgen.compiler.domains import LogInteger
+from pbgen.compiler.types import INDEX
+from pbgen.compiler.values import apply, require
+from pbgen.lang.decorators import inline, knob
+
+# The least work that is worth a task: at some nanoseconds a unit, about what a wake-up costs.
+GRAIN = knob("grain", LogInteger(64, 1 << 22), lambda machine: machine.wake_nanoseconds // 4)
+
+# The most, so that an interrupt is noticed soon.
+LARGEST_TASK = 1 << 24
+
+
+def unroll(*bounds: int) -> Any:
+    """Like range, but the loop is written out and its counter is a compile-time value."""
+    return iter(range(*bounds))
+
+
+@inline
+def parallel(work: Any = None) -> Any:
+    """`with parallel():` makes a task of each statement in the block, and joins them at its end.
+    They fork if `work`, by default the size of the call, is enough for two."""
+    return Tasks(None, (current().host.size() if work is None else work) >= 2 * GRAIN)
+
+
+def parallel_range(count: Any) -> Any:
+    """`for i in parallel_range(count):` makes a task of each turn."""
+    return Tasks(count, True)
+
+
+def uninterrupted(when: Any = True) -> Any:
+    """`with uninterrupted():` runs to its end even if the call is interrupted or fails elsewhere."""
+    return Tasks(None, truth(when), parallel=False)
+
+
+@inline
+def tasks(work: Any, per_worker: int = 1) -> Any:
+    """How many tasks to cut `work` into: at most `per_worker` for each thread that this call can
+    count on, unless they would be too long to interrupt."""
+    workers = apply("workers", INDEX)
+    if work < 2 * GRAIN:
+        return 1
+    wanted = min(work // GRAIN, workers * per_worker if workers > 1 else 1)
+    return wanted * (1 + work // (wanted * LARGEST_TASK))
+
+
+@inline
+def part(length: Any, parts: Any, index: Any) -> Any:
+    """The slice that is one of `parts` nearly equal, consecutive parts of `length` elements."""
+    if current().host.checked:
+        require((index >= 0) & (index < parts), "IndexError", "no such part")
+    each, extra = divmod(length, parts)
+    return slice(index * each + min(index, extra), (index + 1) * each + min(index + 1, extra))
+
+
+def checkpoint() -> None:
+    """Lets an interrupt end the call here. Large transform calls and tasks do so already."""
+    apply("checkpoint", INDEX)
+    current().emit(ir.Unwind())

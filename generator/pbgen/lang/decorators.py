@@ -1,0 +1,51 @@
+"""Declares transforms, helpers and knobs."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
+
+from pbgen.compiler.declarations import Body, Helper, Knob, Training, Transform
+from pbgen.compiler.domains import Domain
+from pbgen.compiler.space import SELECTOR_PARTS
+from pbgen.compiler.types import as_dtype
+from pbgen.errors import CompileError
+
+F = TypeVar("F", bound=Body)
+
+
+def transform(*, dtypes: Iterable[Any], training: Training) -> Callable[[Body], Transform]:
+    """Declares what is computed, once for each of the dtypes that T stands for."""
+    resolved = [as_dtype(dtype) for dtype in dtypes]
+    return lambda declaration: Transform(declaration, resolved, training)
+
+
+def inline(body: F) -> F:
+    """A helper with run-time control flow, staged anew where it is called."""
+    return cast(F, Helper(body, inline=True))
+
+
+def function(body: F) -> F:
+    """A helper that becomes one C function for each list of argument types. It may recurse."""
+    return cast(F, Helper(body, inline=False))
+
+
+def knob(
+    name: str,
+    domain: Domain,
+    model: Any,
+    *,
+    static: bool = False,
+    by_size: bool = False,
+    constraint: Callable[..., bool] | None = None,
+) -> Any:
+    """A value for the tuner to choose, separately for each transform and dtype that reads it.
+
+    `model` is the starting value, or a formula for it over `machine` and `dtype`. A static knob is
+    a Python value, and each of its values makes a variant of the rules that read it.
+    """
+    if not (name.isascii() and name.isidentifier()) or name in (*SELECTOR_PARTS, "selector"):
+        raise CompileError(f"'{name}' cannot be the name of a knob")
+    if not callable(model) and model not in domain:
+        raise CompileError(f"the knob '{name}' starts at {model!r}, which is outside {domain}")
+    if static and by_size:
+        raise CompileError("a static knob needs no by_size: selectors choose among its variants")
+    return Knob(name, domain, model, static, by_size, constraint)

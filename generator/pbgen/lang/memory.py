@@ -1,0 +1,72 @@
+"""Scratch arrays, and moving whole views."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pbgen.compiler import ir
+from pbgen.compiler.builder import current
+from pbgen.compiler.types import pointer, scalar
+from pbgen.compiler.values import Value, apply
+from pbgen.compiler.views import View, as_index, dense_view, is_unit
+from pbgen.errors import CompileError
+from pbgen.lang.decorators import inline
+from pbgen.lang.vectors import lanes, load, splat, store
+
+STACK_BYTES = 1024
+
+
+def scratch(dtype: Any, *shape: Any) -> View:
+    """An uninitialised dense array that lasts until its function returns. Tasks may share it."""
+    builder, element = current(), scalar(dtype)
+    shape = tuple(map(as_index, shape))
+    if not shape:
+        raise CompileError("scratch() takes a dtype and then the shape")
+    count = math.prod(shape)
+    if type(count) is int and 0 < count * element.dtype.itemsize <= STACK_BYTES:
+        bytes_ = count * element.dtype.itemsize
+        address = Value(builder.hoist(ir.Op("stack", element, (), pointer(dtype), bytes_)))
+    elif any(region.repeats for region in builder.region.lineage()):
+        raise CompileError("scratch would pile up in this loop; take it before, or in a @function")
+    else:
+        address = apply("scratch", element, math.prod(shape[:-1]), shape[-1])
+        builder.emit(ir.Unwind())
+    if builder.host.checked:
+        poison = (
+            np.nan if element.dtype.kind == "f" else np.array(-0x5A5A5A5A5A5A5A5B).astype(dtype)[()]
+        )
+        fill(dense_view(address, (count,)), poison)
+    return dense_view(address, shape)
+
+
+@inline
+def copy(src: View, dst: View) -> None:
+    """Copies between 1-D views of one length. They may overlap only by being the same."""
+    length, width = len(src), lanes(src.dtype)
+    if (
+        is_unit(src.strides[0])
+        and is_unit(dst.strides[0])
+        and src.dtype.kind != "b"
+        and length >= width
+    ):
+        for i in range(0, length - width, width):
+            store(dst, i, load(src, i))
+        store(dst, length - width, load(src, length - width))
+    else:
+        for i in range(length):
+            dst[i] = src[i]
+
+
+@inline
+def fill(dst: View, value: Any) -> None:
+    """Sets every element of a 1-D view."""
+    length, width = len(dst), lanes(dst.dtype)
+    if is_unit(dst.strides[0]) and dst.dtype.kind != "b" and length >= width:
+        vector = splat(value, dst.dtype)
+        for i in range(0, length - width, width):
+            store(dst, i, vector)
+        store(dst, length - width, vector)
+    else:
+        for i in range(length):
+            dst[i] = value
