@@ -1,0 +1,121 @@
+"""For nearly sorted input: pull the few misplaced keys out, sort them, and merge them back.
+
+Wherever a key is less than the last one kept, both are pulled. What stays is sorted, and at most
+twice the fewest possible keys have gone (Cook and Kim, 1980). The kept keys are not moved, but
+listed as stretches of the input.
+"""
+
+from typing import Any
+
+from pbgen.lang import (
+    LogInteger,
+    Scalar,
+    View,
+    count,
+    function,
+    inline,
+    knob,
+    lanes,
+    load,
+    parallel_range,
+    part,
+    scratch,
+    store,
+    tasks,
+    uninterrupted,
+    checkpoint,
+)
+
+from .keys import first_where, is_wide
+from .merge import copy_in_parallel
+from .public.orders import Order
+from .runs import run_length
+from .transforms import sort
+
+RARITY = knob("rarity", LogInteger(4, 64), 6)  # gives up if over one key in this many is pulled
+LONGEST_STRETCH = 1 << 13  # so that stretches can be shared out among threads
+START, STOP, KEPT_BEFORE = range(3)
+
+
+@sort.rule(where=lambda dtype: is_wide(dtype))
+def misplaced(src: View, dst: View, order: Order) -> Any:
+    length, rarity = len(src), RARITY
+    pulled = scratch(src.dtype, length // rarity + 2)
+    kept = scratch(int, len(pulled) // 2 + length // LONGEST_STRETCH + 2, 3)
+    i, strays, stretches = 0, 0, 0
+    while i < length:
+        if stretches == 0 or order.encode(src[kept[stretches - 1, STOP] - 1]) <= order.encode(
+            src[i]
+        ):
+            stop = i + run_length(src[i : min(i + LONGEST_STRETCH, length)], order, False)
+            kept[stretches, START], kept[stretches, STOP] = i, stop
+            kept[stretches, KEPT_BEFORE] = i - strays
+            i, stretches = stop, stretches + 1
+            if stretches % 1024 == 0:
+                checkpoint()
+        elif strays + 2 > min(len(pulled), (i + length // 16) // rarity * 2 + 2):
+            return NotImplemented
+        else:
+            last = kept[stretches - 1]
+            last[STOP] -= 1
+            pulled[strays], pulled[strays + 1] = src[last[STOP]], src[i]
+            i, strays = i + 1, strays + 2
+            stretches -= last[STOP] == last[START]
+    if stretches == 0:
+        return NotImplemented
+    sort(pulled[:strays], pulled[:strays], order)
+    in_place = src.starts_at(dst)
+    if in_place:
+        src = scratch(src.dtype, length)
+        copy_in_parallel(dst, src)
+    with uninterrupted(in_place):
+        merge_back(src, kept[:stretches], pulled[:strays], dst, order)
+    return None
+
+
+@inline
+def strays_before(src: View, kept: View, stretch: int, strays: View, order: Order) -> int:
+    """How many strays the tasks before this stretch place."""
+    if stretch == 0 or stretch == len(kept):
+        return 0 if stretch == 0 else len(strays)
+    first = order.encode(src[kept[stretch, START]])
+    return first_where(0, len(strays), lambda i: order.encode(strays[i]) >= first)
+
+
+@function
+def merge_back(src: View, kept: View, strays: View, dst: View, order: Order) -> None:
+    pieces = min(tasks(len(dst) // 4, per_worker=4), len(kept))
+    for piece in parallel_range(pieces):
+        own = part(len(kept), pieces, piece)
+        stray, last_stray = [
+            strays_before(src, kept, k, strays, order) for k in (own.start, own.stop)
+        ]
+        at = kept[own.start, KEPT_BEFORE] + stray
+        for stretch in range(own.start, own.stop):
+            rest = src[kept[stretch, START] : kept[stretch, STOP]]
+            while len(rest) > 0:
+                limit = order.encode(strays[stray] if stray < last_stray else rest[-1])
+                copied = copy_up_to(rest, dst[at:], order, limit)
+                rest, at = rest[copied:], at + copied
+                if len(rest) > 0:
+                    dst[at] = strays[stray]
+                    at, stray = at + 1, stray + 1
+        for k in range(last_stray - stray):
+            dst[at + k] = strays[stray + k]
+
+
+@inline
+def copy_up_to(run: View, dst: View, order: Order, limit: Scalar) -> int:
+    """Copies and counts the keys up to `limit`. It may write on for as long as the run is."""
+    width, i = lanes(run.dtype), 0
+    while i + width <= len(run):
+        vector = load(run, i)
+        store(dst, i, vector)
+        beyond = order.encode(vector) > limit
+        if any(beyond):
+            return i + width - count(beyond)
+        i += width
+    while i < len(run) and order.encode(run[i]) <= limit:
+        dst[i] = run[i]
+        i += 1
+    return i

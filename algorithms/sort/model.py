@@ -1,0 +1,67 @@
+"""Where the search starts: the selectors that the machine's figures suggest."""
+
+import numpy as np
+
+from pbgen.lang import Machine, Seed
+
+from .cached import by_keys
+from .counting import counting, tally
+from .keys import is_wide
+from .lines import across, blocks
+from .misplaced import misplaced
+from .network import network
+from .packed import by_counting, in_order, packed
+from .quick import bisect, quick, quick_keys
+from .runs import presorted, runs
+from .selection import by_argsort, by_insertion, by_threshold
+from .transforms import argsort, sort, sort_keys, sort_lines, top_k
+
+
+@sort_keys.model
+def networks_below_quicksort(machine: Machine, dtype: np.dtype) -> Seed:
+    """A network takes what fits in the registers. Bisection takes what fits in the first cache."""
+    in_registers = machine.vector_registers * machine.lanes(dtype)
+    return Seed(
+        {0: network, in_registers + 1: bisect, machine.l1d_bytes // dtype.itemsize: quick_keys}
+    )
+
+
+@sort.model
+def keys_while_cached(machine: Machine, dtype: np.dtype) -> Seed:
+    """Keys and their spare should fit in the second cache, and a fork should repay a wake-up."""
+    in_order_already = (presorted, "n >= 2048 and roughness < 0.01")
+    if not is_wide(dtype):
+        return Seed(
+            {0: by_keys, 2 ** (8 * dtype.itemsize - 1): counting}, inputs=[in_order_already]
+        )
+    cached = machine.l2_bytes // (2 * dtype.itemsize)
+    return Seed(
+        serial={0: by_keys, cached: quick},
+        parallel={min(cached, max(machine.wake_nanoseconds, 4096)): quick},
+        inputs=[
+            in_order_already,
+            (misplaced, "n >= 2048 and roughness < 0.1 and sortedness >= 0.85"),
+            (runs, "n >= 2048 and roughness < 0.01"),
+            (counting, "n >= 8192 and range_bits < 12"),
+            (tally, "n >= 8192 and duplication >= 0.05"),
+        ],
+    )
+
+
+@sort_lines.model
+def across_while_cached(machine: Machine) -> Seed:
+    """A network's n log n log n comparisons lose to quicksort's once a line fills the registers."""
+    return Seed({0: across, 4 * machine.vector_registers + 1: blocks})
+
+
+@argsort.model
+def counting_while_cached(machine: Machine) -> Seed:
+    """Distribution is quick while a line of every bucket stays in the second cache."""
+    bits = (machine.l2_bytes // machine.line_bytes).bit_length()
+    narrow = (by_counting, f"n >= 1024 and range_bits < {bits}")
+    return Seed({0: packed}, inputs=[(in_order, "n >= 1024 and sortedness >= 1"), narrow])
+
+
+@top_k.model
+def threshold_when_long() -> Seed:
+    return Seed({0: by_argsort, 32: by_insertion, 8192: by_threshold})

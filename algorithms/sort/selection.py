@@ -1,0 +1,112 @@
+"""top_k: the first few of an argsort, without sorting the rest."""
+
+from typing import Any
+
+from pbgen.lang import (
+    Float,
+    Scalar,
+    View,
+    copy,
+    function,
+    knob,
+    parallel_range,
+    part,
+    scratch,
+    sqrt,
+    tasks,
+)
+
+from .cached import draw_sorted
+from .keys import key_dtype, key_lanes, key_of, load_keys
+from .public.orders import Order
+from .transforms import argsort, top_k
+
+SAMPLING = knob("sampling", Float(0.5, 8.0), 2.0)  # the sample's size over the root of n
+MARGIN = 4.0  # standard deviations: a threshold that lets too few keys through is rare
+LONGEST_LIST = 32
+
+
+@top_k.fallback
+def by_argsort(src: View, index: View, order: Order) -> None:
+    everything = scratch(int, len(src))
+    argsort(src, everything, order)
+    copy(everything[: len(index)], index)
+
+
+@top_k.rule(where=lambda k: 0 < k <= LONGEST_LIST)
+def by_insertion(src: View, index: View, order: Order) -> Any:
+    """Keeps the best so far in order. Gives up if they keep changing, as on reversed input."""
+    length, wanted, width = len(src), len(index), key_lanes(src)
+    best = scratch(key_dtype(src.dtype), LONGEST_LIST)
+    patience = 4 * wanted * length.bit_length() + length // 32
+    i = 0
+    while i < length:
+        if wanted <= i <= length - width and not any(
+            load_keys(src, i, order, True) < best[wanted - 1]
+        ):
+            i += width
+            continue
+        for j in range(i, min(i + width, length)):
+            key, hole = key_of(src[j], order, True), min(j, wanted - 1)
+            if j < wanted or key < best[hole]:
+                while hole > 0 and key < best[hole - 1]:
+                    best[hole], index[hole] = best[hole - 1], index[hole - 1]
+                    hole -= 1
+                best[hole], index[hole], patience = key, j, patience - 1
+        if patience < 0:
+            return NotImplemented
+        i += width
+    return None
+
+
+@function
+def passing(
+    src: View, first: int, stop: int, found: View, order: Order, threshold: Scalar, wanted: int
+) -> int:
+    """Lists the positions of keys below the threshold, and of the first `wanted` that equal it."""
+    width, total, equals = key_lanes(src), 0, 0
+    for start in range(first, stop, width):
+        if start + width <= stop:
+            keys = load_keys(src, start, order, True)
+            if not (any(keys <= threshold) if equals < wanted else any(keys < threshold)):
+                continue
+        for i in range(start, min(start + width, stop)):
+            key, found[total] = key_of(src[i], order, True), i
+            total += (key < threshold) | ((key == threshold) & (equals < wanted))
+            equals += key == threshold
+    return total
+
+
+@top_k.rule(where=lambda n, k: 0 < k <= n // 2, default=True)
+def by_threshold(src: View, index: View, order: Order) -> Any:
+    """A sample gives a key that a few more than k should reach; only those are sorted (Floyd and
+    Rivest, 1975)."""
+    length, wanted = len(src), len(index)
+    sample = scratch(key_dtype(src.dtype), min(int(SAMPLING * sqrt(float(length))) + 1, length))
+    expected = len(sample) * wanted / length
+    rank = int(expected + MARGIN * sqrt(expected) + 2.0)
+    if rank >= len(sample):
+        return NotImplemented
+    draw_sorted(src, sample, order, True)
+    pieces = tasks(length // 8)
+    positions, found = scratch(int, length), scratch(int, pieces)
+    for piece in parallel_range(pieces):
+        own = part(length, pieces, piece)
+        found[piece] = passing(
+            src, own.start, own.stop, positions[own], order, sample[rank], wanted
+        )
+    total = 0
+    for piece in range(pieces):
+        start = part(length, pieces, piece).start
+        for i in range(found[piece]):
+            positions[total + i] = positions[start + i]
+        total += found[piece]
+    if total < wanted:
+        return NotImplemented
+    candidates, ranking = scratch(src.dtype, total), scratch(int, total)
+    for i in range(total):
+        candidates[i] = src[positions[i]]
+    argsort(candidates, ranking, order)
+    for i in range(wanted):
+        index[i] = positions[ranking[i]]
+    return None
