@@ -1,6 +1,7 @@
 """Sorting. transforms.py says what is computed; importing a module adds its rules."""
 
 from . import (
+    abbreviated,
     cached,
     counting,
     features,
@@ -21,7 +22,7 @@ from . import (
 from .transforms import argsort, argsort_lines, sort, sort_keys, sort_lines, top_k, top_k_lines
 
 __all__ = [
-    "argsort", "argsort_lines", "cached", "counting", "features", "heap", "insertion", "lines",
+    "abbreviated", "argsort", "argsort_lines", "cached", "counting", "features", "heap", "insertion", "lines",
     "merge", "misplaced", "model", "multiway", "network", "packed", "quick", "radix", "runs",
     "selection", "sort", "sort_keys", "sort_lines", "top_k", "top_k_lines",
 ]  # fmt: skip

@@ -1,6 +1,8 @@
 """Reading keys from elements, and the searches and scans that several rules need."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -42,6 +44,11 @@ def key_lanes(view: View) -> int:
 
 def is_wide(dtype: np.dtype) -> bool:
     return dtype == key_dtype(dtype)
+
+
+def as_is(dtype: np.dtype) -> Order:
+    """The order in which keys are their own keys."""
+    return Order(*[dtype.type(0)] * 3)
 
 
 def distance(low: Scalar, key: Scalar) -> Scalar:
@@ -131,6 +138,15 @@ def first_where(start: int, stop: int, holds: Callable[[int], Any]) -> int:
         else:
             start = middle + 1
     return start
+
+
+@inline
+def is_crowded(keys: View, low: Scalar, high: Scalar) -> bool:
+    """Whether eight probes land in only a few of the 32 to 64 equal parts of the keys' range, in
+    which case their leading bits say little."""
+    shift = max(distance(low, high).bit_length() - 6, 0)
+    parts = [distance(low, keys[len(keys) * eighths // 8]) >> shift for eighths in range(8)]
+    return reduce(or_, [np.uint64(1) << part for part in parts]).bit_count() < 5
 
 
 def sample_position(length: int, samples: int, i: int) -> int:

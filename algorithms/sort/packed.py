@@ -21,8 +21,8 @@ from pbgen.lang import (
 )
 
 from .distribution import distribute
-from .keys import bounds, distance, first_where, key_of
-from .public.orders import AS_IS, Order
+from .keys import as_is, bounds, distance, first_where, key_of
+from .public.orders import Order
 from .runs import run_length
 from .transforms import argsort, sort
 
@@ -46,7 +46,7 @@ def pack(src: View, words: View, order: Order, low: Scalar, high: Scalar, positi
         for i in range(own.start, own.stop):
             leading = distance(low, key_of(src[position(i)], order, True)) >> dropped
             words[i] = int(leading) << bits | position(i)
-    sort(words, words, AS_IS)
+    sort(words, words, as_is(words.dtype))
     return dropped == 0
 
 

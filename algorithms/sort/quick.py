@@ -18,9 +18,9 @@ from pbgen.lang import (
 )
 
 from .cached import draw_sorted
-from .keys import distance, is_wide, sweep
+from .keys import as_is, distance, is_wide, sweep
 from .partitioning import partition_apart, partition_below
-from .public.orders import AS_IS, Order
+from .public.orders import Order
 from .transforms import sort, sort_keys
 
 PIVOT_SAMPLES = knob(
@@ -78,9 +78,7 @@ def split_at_ninther(keys: View, spare: View, low: Scalar, high: Scalar, to_spar
     medians = median(*[load(keys, last * sixths // 6) for sixths in (1, 3, 5)])
     a, b, c = medians[0], medians[len(medians) // 2], medians[-1]
     if a == c and low < high:
-        low, high = sweep(
-            keys, Order(*[keys.dtype.type(x) for x in AS_IS]), False, lambda i, key: None
-        )
+        low, high = sweep(keys, as_is(keys.dtype), False, lambda i, key: None)
     if low == high:
         if to_spare:
             copy(keys, spare)

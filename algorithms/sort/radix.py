@@ -7,7 +7,7 @@ import numpy as np
 from pbgen.lang import Integer, Scalar, View, function, inline, knob, parallel_range, scratch, tasks
 
 from .distribution import distribute
-from .keys import distance, draw, key_dtype, key_of
+from .keys import distance, draw, is_crowded, key_dtype, key_of
 from .public.orders import Order
 from .transforms import sort, sort_keys
 
@@ -60,15 +60,12 @@ def radix(src: View, dst: View, order: Order) -> Any:
     return None
 
 
-@sort_keys.rule(where=lambda low, high: low < high)
+@sort_keys.rule(where=lambda n, low, high: n >= 8 and low < high)
 def radix_keys(keys: View, spare: View, low: Scalar, high: Scalar, to_spare: bool) -> Any:
-    """Gives up where a few probes show the keys crowding into one bucket."""
+    if is_crowded(keys, low, high):
+        return NotImplemented
     length = len(keys)
     shift, buckets = digits(low, high, max(min(BITS, length.bit_length() - LEAF_BITS + 1), 2))
-    if length >= 8 and buckets >= 8:
-        probes = [distance(low, keys[length * eighths // 8]) >> shift for eighths in range(8)]
-        if sum(a == b for k, a in enumerate(probes) for b in probes[:k]) > 5:
-            return NotImplemented
     borders = distribute(
         length, buckets, 1, lambda i: int(distance(low, keys[i]) >> shift), lambda i: keys[i], spare
     )

@@ -27,8 +27,8 @@ MOST_RUNS = knob("most_runs", LogInteger(2, 256), 16)
 BLOCK = 2048  # is tested and then copied while it is in the first-level cache
 
 
-@function
-def run_length(src: View, order: Order, falling: bool, ties: Static[bool] = False) -> int:
+@inline
+def run_length(src: View, order: Order, falling: bool, ties: bool = False) -> int:
     """For how many elements the keys do not fall; or, if `falling`, do not rise."""
     width, length = key_lanes(src), len(src)
     before, after = (1, 0) if falling else (0, 1)

@@ -12,9 +12,16 @@ PB_INLINE unsigned pb_bits_m32(pb_m32 m) { return (unsigned)_mm256_movemask_ps((
 PB_INLINE unsigned pb_bits_m64(pb_m64 m) { return (unsigned)_mm256_movemask_pd((__m256d)m); }
 PB_EACH_TYPE(PB_COMPARE_AS_VECTORS)
 
+PB_INLINE pb_vi32 pb_blend32(pb_m32 m, pb_vi32 a, pb_vi32 b) {
+    return (pb_vi32)_mm256_blendv_ps((__m256)b, (__m256)a, (__m256)m);
+}
+PB_INLINE pb_vi64 pb_blend64(pb_m64 m, pb_vi64 a, pb_vi64 b) {
+    return (pb_vi64)_mm256_blendv_pd((__m256d)b, (__m256d)a, (__m256d)m);
+}
+
 #define PB_AVX2_MASKED(v, type, bits)                                                         \
     PB_INLINE pb_##v pb_select_##v(pb_m##bits m, pb_##v a, pb_##v b) {                        \
-        return (pb_##v)_mm256_blendv_ps((__m256)b, (__m256)a, (__m256)m);                     \
+        return (pb_##v)pb_blend##bits(m, (pb_vi##bits)a, (pb_vi##bits)b);                     \
     }                                                                                         \
     PB_INLINE pb_m32 pb_first_##v(int64_t count) {                                            \
         return PB_LANE_NUMBERS < (int32_t)pb_min_i64(pb_max_i64(count, 0), 8) * (bits / 32);  \

@@ -25,9 +25,6 @@ class Order(NamedTuple):
         return x ^ (self.fold & (x >> (8 * x.dtype.itemsize - 1)))
 
 
-AS_IS = Order(0, 0, 0)
-
-
 def order_of(dtype: np.dtype, descending: bool) -> Order:
     sign = -(1 << (8 * dtype.itemsize - 1))
     if dtype.kind == "f":

@@ -1,4 +1,4 @@
-"""Calls a tunable build directly, for probes, trials and checks."""
+"""Calls a compiled program directly, for probes, trials and checks."""
 
 import ctypes
 import pkgutil
@@ -22,7 +22,7 @@ class _Error(ctypes.Structure):
     _fields_ = (("kind", ctypes.c_char_p), ("message", ctypes.c_char_p))
 
 
-def link_tunable(program: Program, toolchain: Toolchain, advance: Advance | None = None) -> Path:
+def link_harness(program: Program, toolchain: Toolchain, advance: Advance | None = None) -> Path:
     units = units_of(program, "PBGEN_NUM_THREADS", stopwatch=True)
     return toolchain.link(toolchain.compile(units, advance))
 

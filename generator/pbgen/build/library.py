@@ -52,7 +52,9 @@ class Library:
     name: str
     version: str
     description: str
+    folder: Path
     families: tuple[Family, ...]
+    is_partial: bool  # some of its families were left out
 
     def transforms(self) -> list[Transform]:
         return [transform for family in self.families for transform in family.transforms()]
@@ -114,7 +116,14 @@ def load_library(folder: Path | None = None, only: Sequence[str] = ()) -> Librar
     package = _mount(folder)
     chosen = (name for name in table["families"] if name in only or not only)
     families = tuple(Family(name, folder / name, f"{package}.{name}") for name in chosen)
-    return Library(table["name"], str(Version(table["version"])), table["description"], families)
+    return Library(
+        table["name"],
+        str(Version(table["version"])),
+        table["description"],
+        folder,
+        families,
+        len(families) < len(table["families"]),
+    )
 
 
 def _mount(folder: Path) -> str:

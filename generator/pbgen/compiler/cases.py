@@ -93,7 +93,7 @@ class Steps:
     def between(self, start: int, stop: float, value: Any) -> "Steps":
         """These steps, but with `value` from `start` to below `stop`."""
         outside = {size: old for size, old in self.starts.items() if not start <= size <= stop}
-        after = {int(stop): self.at(stop)} if stop < math.inf else {}
+        after = {int(stop): self.at(int(stop))} if stop < math.inf else {}
         return Steps.of(outside | after | ({start: value} if start < stop else {}))
 
     def cases(self, test: str) -> Iterator[Case]:

@@ -79,6 +79,10 @@ class Training:
         return self.typical + self.special + self.hostile
 
 
+# For a transform that is only ever run as modelled: it has no input to be tuned or checked on.
+UNTRAINED = Training(lambda *_: (), dict, (1, 1), typical=(), weight=0)
+
+
 class Transform(Staged):
     """What is computed. Its rules are the ways, and a call takes the one that tuning chose."""
 

@@ -72,7 +72,7 @@ def stage_selector(
             if cases is None:
                 tables.select_by_table(instance, choices, measure, lambda name: attempt(Case(name)))
             for case in cases or ():
-                tables.select_by_case(case, transform.tests, measure, partial(attempt, case))
+                tables.select_by_case(case, features, measure, partial(attempt, case))
         assert transform.last_resort
         attempt(Case(transform.last_resort.name))
     builder.emit(ir.Block(done, bodies=(body,)))

@@ -4,7 +4,7 @@ Each layout is written here once, as the code that reads it beside the code that
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -118,10 +118,10 @@ def select_by_table(
 
 
 def select_by_case(
-    case: Case, tests: Sequence[str], measure: Measure, attempt: Callable[[], None]
+    case: Case, features: Container[str], measure: Measure, attempt: Callable[[], None]
 ) -> None:
     with ExitStack() as conditions:
-        for condition in sorted(case.conditions, key=lambda c: tests.index(c.test)):
+        for condition in sorted(case.conditions, key=lambda c: c.test in features):
             value = measure(condition.test)
             exact: Callable[[float], float] = float if value.type == REAL else math.ceil
             value = value.astype(int) if value.type == BOOL else value

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
-from pbgen.compiler.declarations import Body, Helper, Knob, Training, Transform
+from pbgen.compiler.declarations import UNTRAINED, Body, Helper, Knob, Training, Transform
 from pbgen.compiler.domains import Domain
 from pbgen.compiler.space import SELECTOR_PARTS
 from pbgen.compiler.types import as_dtype
@@ -12,7 +12,9 @@ from pbgen.errors import CompileError
 F = TypeVar("F", bound=Body)
 
 
-def transform(*, dtypes: Iterable[Any], training: Training) -> Callable[[Body], Transform]:
+def transform(
+    *, dtypes: Iterable[Any], training: Training = UNTRAINED
+) -> Callable[[Body], Transform]:
     """Declares what is computed, once for each of the dtypes that T stands for."""
     resolved = [as_dtype(dtype) for dtype in dtypes]
     return lambda declaration: Transform(declaration, resolved, training)

@@ -24,7 +24,7 @@ class Machine:
     bandwidth_gbs: float  # all cores, reading
     cores: int
     wake_nanoseconds: int  # until a sleeping worker has started on a task
-    noise: float  # by how much a typical timing exceeded the best of its kind
+    noise: float  # by how much the mean timing exceeded the best of its kind
     curves: dict[str, list[Any]] = field(default_factory=dict, compare=False)  # [x, nanoseconds]
 
     def lanes(self, dtype: Any) -> int:

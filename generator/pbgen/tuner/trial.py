@@ -24,10 +24,16 @@ class Input:
     size: int
     seed: int = 0
     in_place: bool = False  # outputs are the inputs that they may be
+    single: bool = False  # one call of just this size, not a batch of about this size
 
     def __str__(self) -> str:
-        where = ", in place" if self.in_place else ""
-        return f"{self.instance} on '{self.pattern}' of size {self.size}, seed {self.seed}{where}"
+        flags = ["in-place"] * self.in_place + ["single"] * self.single
+        return " ".join([self.instance, self.pattern, str(self.size), str(self.seed), *flags])
+
+    @classmethod
+    def parse(cls, text: str) -> "Input":
+        instance, pattern, size, seed, *flags = text.split()
+        return cls(instance, pattern, int(size), int(seed), "in-place" in flags, "single" in flags)
 
 
 class WrongResult(Exception):
@@ -35,7 +41,7 @@ class WrongResult(Exception):
 
 
 class Batch:
-    def __init__(self, instance: Instance, spec: Input, single: bool = False) -> None:
+    def __init__(self, instance: Instance, spec: Input) -> None:
         self.instance, training = instance, instance.transform.training
         parameters = instance.transform.signature.parameters
         rng = np.random.default_rng([spec.seed, spec.size, zlib.crc32(spec.pattern.encode())])
@@ -46,9 +52,9 @@ class Batch:
         self._outputs: list[np.ndarray] = []
         self.nbytes = 0
         while not self.calls or not (
-            single or self.nbytes >= BATCH_BYTES or len(self.calls) == LARGEST_BATCH
+            spec.single or self.nbytes >= BATCH_BYTES or len(self.calls) == LARGEST_BATCH
         ):
-            size = spec.size - int(rng.integers(spec.size // 8 + 1)) if self.calls else spec.size
+            size = round(spec.size * rng.uniform(0.7, 1.3)) if self.calls else spec.size
             arguments = training.make(spec.pattern, rng, size, instance.dtype)
             self.expected.append(training.reference(*arguments))
             call = dict(zip(instance.transform.signature.names, arguments, strict=True))

@@ -1,0 +1,135 @@
+"""Puts a compiled program, its public functions and the binding together as a wheel."""
+
+import ast
+import os
+import shutil
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import tomli_w
+from jinja2 import StrictUndefined, Template
+
+from pbgen.build.binding import binding_unit, manifest
+from pbgen.build.files import atomically, digest, resource
+from pbgen.build.library import Family, Library
+from pbgen.build.toolchain import Advance, Toolchain, run, units_of
+from pbgen.compiler.program import Program
+from pbgen.errors import PbgenError
+
+_OWN_NAMES = ("explain", "get_num_threads", "set_num_threads", "show_config")
+_IGNORED_VARIABLES = ("CFLAGS", "CPPFLAGS", "LDFLAGS")  # they might hold -ffast-math
+
+
+def compile_objects(
+    library: Library, program: Program, toolchain: Toolchain, advance: Advance | None = None
+) -> list[Path]:
+    units = units_of(program, f"{library.name.upper()}_NUM_THREADS", stopwatch=program.tunable)
+    return toolchain.compile([*units, binding_unit(library.name)], advance)
+
+
+def write_wheel(
+    library: Library,
+    program: Program,
+    objects: Sequence[Path],
+    profile: str,
+    summary: str,
+    folder: Path,
+) -> Path:
+    """The wheel appears whole or not at all, and then takes the place of the library's last."""
+    files = _package_files(library, program, profile, summary)
+    label = f"{program.target.name}.h{digest(files, [path.name for path in objects])[:10]}"
+    files |= _project_files(library, f"{library.version}+{label}")
+    environment = {key: value for key, value in os.environ.items() if key not in _IGNORED_VARIABLES}
+    with tempfile.TemporaryDirectory(prefix="pbgen-") as staging:
+        for name, text in files.items():
+            Path(staging, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(staging, name).write_text(text, encoding="utf-8")
+        Path(staging, "objects").mkdir()
+        for path in objects:
+            shutil.copy(path, Path(staging, "objects"))
+        command = [sys.executable, "-P", "-m", "build", "--wheel", "--no-isolation", staging]
+        run(command, "packaging", environment)
+        (built,) = Path(staging, "dist").iterdir()
+        with atomically(folder / built.name) as partial:
+            shutil.copy(built, partial)
+    name, _, tags = built.name.split("-", 2)
+    for older in set(folder.glob(f"{name}-*+*.h??????????-{tags}")) - {folder / built.name}:
+        older.unlink(missing_ok=True)
+    return folder / built.name
+
+
+def require_headers() -> None:
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        raise PbgenError("Python.h is missing: install Python's headers (python3-dev on Debian)")
+
+
+def _render(template: str, **values: object) -> str:
+    text = (resource("dist_templates") / f"{template}.j2").read_text()
+    return Template(text, undefined=StrictUndefined, keep_trailing_newline=True).render(values)
+
+
+def _project_files(library: Library, version: str) -> dict[str, str]:
+    project = {
+        "name": library.name,
+        "version": version,
+        "description": library.description,
+        "dependencies": ["numpy>=2.0"],
+    }
+    exports = {family.name: names for family in library.families if (names := exports_of(family))}
+    everything = sorted([*_OWN_NAMES, *(name for names in exports.values() for name in names)])
+    values = {"name": library.name, "version": version, "exports": exports, "all": everything}
+    return {
+        "pyproject.toml": _render(
+            "pyproject.toml", metadata=tomli_w.dumps({"project": project}), **values
+        ),
+        "setup.py": _render("setup.py", **values),
+        f"{library.name}/__init__.py": _render(
+            "package/__init__.py", docstring=repr(library.description), **values
+        ),
+    }
+
+
+def _package_files(
+    library: Library, program: Program, profile: str, summary: str
+) -> dict[str, str]:
+    files = {
+        "_inspect.py": (resource("dist_templates") / "package" / "_inspect.py").read_text(),
+        "_core.pyi": (Path(__file__).parents[1] / "binding.pyi").read_text(),
+        "_manifest.py": manifest(program, summary),
+        "profile.toml": profile,
+        "py.typed": "",
+    }
+    for family in library.families:
+        for path in sorted((family.folder / "public").glob("*.py")):
+            text = path.read_text(encoding="utf-8-sig").replace(
+                "from pbgen.binding import", "from .._core import"
+            )
+            files[f"_{family.name}/{path.name}"] = text
+            files[f"_{family.name}/{path.stem}.pyi"] = _stub(text)
+    return {f"{library.name}/{name}": text for name, text in files.items()}
+
+
+def exports_of(family: Family) -> list[str]:
+    """The `__all__` of public/functions.py, which can be imported only inside the wheel."""
+    path = family.folder / "public" / "functions.py"
+    try:
+        for node in ast.parse(path.read_bytes(), path).body if path.exists() else ():
+            if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__":
+                return list(ast.literal_eval(node.value))
+    except (SyntaxError, ValueError) as error:
+        raise PbgenError(f"{path}: {error}") from None
+    if path.exists():
+        raise PbgenError(f"{path}: list the public functions in __all__")
+    return []
+
+
+def _stub(text: str) -> str:
+    """The module with each function's body cut down to its docstring."""
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            node.body = [*node.body[: bool(ast.get_docstring(node))], ast.Expr(ast.Constant(...))]
+    return ast.unparse(tree) + "\n"

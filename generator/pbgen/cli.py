@@ -1,0 +1,310 @@
+"""The command line. Nothing else in pbgen prints."""
+
+import json
+import math
+import random
+import shlex
+import sqlite3
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from pbgen.build import pipeline
+from pbgen.build.harness import link_harness
+from pbgen.build.library import Library, load_library
+from pbgen.build.toolchain import Toolchain, run
+from pbgen.compiler.driver import compile_frozen
+from pbgen.errors import PbgenError
+from pbgen.machine import probe as probes
+from pbgen.machine.targets import TARGETS
+from pbgen.report import bench as benchmarks
+from pbgen.report import memory
+from pbgen.report.explain import explanation
+from pbgen.tuner.check import TIME_LIMIT, check_instance
+from pbgen.tuner.lab import Lab
+from pbgen.tuner.objective import TrialFailed
+from pbgen.tuner.trial import Input
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+library_argument = click.argument("library", required=False, type=FOLDER)
+only_option = click.option("--only", metavar="FAMILIES", default="", help="Such as sort,fft.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+target_option = click.option(
+    "--target", type=click.Choice(list(TARGETS)), help="By default, the best that this CPU runs."
+)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (PbgenError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+        except sqlite3.Error as error:
+            raise click.ClickException(f"the results store in pbgen's cache: {error}") from None
+
+
+class _Display(pipeline.Progress):
+    """A bar on a terminal, and a line for each stage elsewhere. It has no thread to disturb timings."""
+
+    def __init__(self, bar: Progress) -> None:
+        self.bar, self.task = bar, bar.add_task("")
+
+    def stage(self, text: str) -> None:
+        self.bar.update(self.task, description=text, completed=0, refresh=True)
+        if self.bar.disable:
+            click.echo(text, err=True)
+
+    def advance(self, done: float, total: float) -> None:
+        self.bar.update(self.task, completed=min(done / total, 0.99), total=1, refresh=True)
+
+    def warn(self, text: str) -> None:
+        self.bar.console.print(f"Warning: {text}", markup=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def _display() -> Iterator[_Display]:
+    console = Console(stderr=True)
+    columns = TimeElapsedColumn(), BarColumn(), TextColumn("{task.description}", markup=False)
+    options = {"auto_refresh": False, "transient": True, "redirect_stdout": False}
+    with Progress(*columns, console=console, disable=not console.is_terminal, **options) as bar:  # type: ignore[arg-type]
+        yield _Display(bar)
+
+
+def _load(folder: Path | None, only: str) -> Library:
+    return load_library(folder, only.replace(",", " ").split())
+
+
+def _print_table(headings: list[str], rows: list[list[str]]) -> None:
+    table = Table(*headings, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="pbgen")
+def main() -> None:
+    """Turns algorithms with choices into a wheel tuned for this machine.
+
+    LIBRARY is a folder with a library.toml. Without it, commands use the stock library, tunedlib.
+    """
+
+
+@main.command()
+@json_option
+@target_option
+def probe(as_json: bool, target: str | None) -> None:
+    """Measure this machine, beside what the OS reports."""
+    chosen = pipeline.choose_target(target)
+    with _display() as display, pipeline.machine_to_ourselves(display):
+        machine = pipeline.machine_for(chosen, Toolchain(), True, display)
+    measured, reported = asdict(machine), probes.reported(chosen)
+    differing = probes.disagreements(machine, reported)
+    if as_json:
+        click.echo(
+            json.dumps(measured | {"reported": reported, "disagreements": differing}, indent=2)
+        )
+        return
+    del measured["curves"]
+    rows = [
+        [k, str(v), str(reported.get(k, "")), "disagree" * (k in differing)]
+        for k, v in measured.items()
+    ]
+    _print_table(["", "measured", "reported", ""], rows)
+
+
+@main.command()
+@library_argument
+@click.option(
+    "--machine-probe",
+    "fresh_probe",
+    is_flag=True,
+    help="Measure afresh, instead of reusing the last probe.",
+)
+@click.option(
+    "--effort",
+    type=click.Choice(list(pipeline.EFFORTS)),
+    default="default",
+    help="'model' does no search.",
+)
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="End the search this long after the start.",
+)
+@only_option
+@click.option("--threads", type=click.IntRange(1, 1024), help="Tune for this many threads.")
+@target_option
+@click.option("--profile", type=FILE, help="Build this profile, with no search.")
+@click.option(
+    "--out", type=FOLDER, default="dist", show_default=True, help="For the wheel and its profile."
+)
+@click.option("--install", is_flag=True, help="Install the wheel into this environment.")
+def build(library: Path | None, only: str, install: bool, **options: Any) -> None:
+    """Probe, model, tune, and write a wheel and its profile."""
+    with _display() as display:
+        built = pipeline.build(pipeline.Request(_load(library, only), progress=display, **options))
+        if install:
+            display.stage("Installing")
+            run(
+                [sys.executable, "-m", "pip", "install", "--no-deps", str(built.wheel.absolute())],
+                "installing",
+            )
+    click.echo(f"{built.summary}\n\nProfile: {built.profile}\nWheel: {built.wheel}")
+    how = "Installed here. To install it elsewhere" if install else "To install it"
+    click.echo(f"{how}: pip install {shlex.quote(str(built.wheel))}")
+
+
+@main.command()
+@library_argument
+@only_option
+@target_option
+@click.option(
+    "--rounds",
+    type=click.IntRange(1),
+    default=3,
+    show_default=True,
+    help="Of the input patterns, for each rule.",
+)
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--profile", type=FILE, help="Start from this profile, instead of the model.")
+@click.option("--input", "spec", help="Run just this input, as a failure's report gives it.")
+@click.option("--threads", type=click.IntRange(1, 1024), help="For --input.")
+def check(
+    library: Path | None, only: str, rounds: int, seed: int, spec: str | None, **options: Any
+) -> None:
+    """Run every rule, and random configurations, against the reference.
+
+    The build for this checks bounds and assertions, and poisons scratch memory.
+    """
+    loaded, toolchain, rng = _load(library, only), Toolchain(), random.Random(seed)
+    with _display() as display, pipeline.machine_to_ourselves(display):
+        request = pipeline.Request(loaded, progress=display, **options)
+        program, profile = pipeline.starting_point(request, toolchain, checked=True)
+        if not program.target.runs_here():
+            raise PbgenError(f"this CPU cannot run {program.target.name} code")
+        display.stage("Compiling C with checks")
+        linked = link_harness(program, toolchain, display.advance)
+    with Lab(program, linked) as lab:
+        if spec:
+            try:
+                finished = lab.check(
+                    profile.config, Input.parse(spec), request.threads or 1, TIME_LIMIT
+                )
+            except (TrialFailed, ValueError) as problem:
+                raise PbgenError(f"{spec}: {problem}") from None
+            if finished.cost == math.inf:
+                raise PbgenError(f"{spec}: did not finish in {TIME_LIMIT:.0f} s")
+            click.echo(f"{spec}: right")
+            return
+        failures = 0
+        for name, own in program.space.items():
+            if not own.instance.transform.training.patterns:
+                click.echo(f"{name}: not checked, as it has no training inputs")
+                continue
+            verdicts = list(
+                check_instance(
+                    lab, program.space, name, profile.config, profile.machine, rounds, rng
+                )
+            )
+            failed = [verdict for verdict in verdicts if verdict.failure]
+            click.echo(
+                f"{name}: {sum(v.runs for v in verdicts)} runs, {len(failed) or 'none'} failed"
+            )
+            for verdict in verdicts:
+                if verdict.failure:
+                    click.echo(
+                        f"  {verdict.subject}: {pipeline.describe(loaded, profile, verdict.failure)}"
+                    )
+                elif not verdict.exercised:
+                    click.echo(f"  {verdict.subject} applied to none of the inputs")
+            failures += len(failed)
+    if failures:
+        raise PbgenError(f"{failures} of the checks failed")
+
+
+@main.command()
+@library_argument
+@only_option
+@click.option("--profile", type=FILE, help="By default the one in dist/, or else the model's.")
+@click.option("--emit-c", type=FOLDER, metavar="FOLDER", help="Also write the generated C there.")
+def explain(library: Path | None, only: str, profile: Path | None, emit_c: Path | None) -> None:
+    """Print the tuned selectors and knobs, beside the model's."""
+    loaded = _load(library, only)
+    last = Path("dist", f"{loaded.name}.profile.toml")
+    with _display() as display:
+        if not profile and not last.exists():
+            display.warn(f"there is no {last}, so this is the model's configuration")
+        request = pipeline.Request(
+            loaded, profile=profile or (last if last.exists() else None), progress=display
+        )
+        program, tuned = pipeline.starting_point(request, Toolchain())
+    click.echo(explanation(program.space, tuned))
+    if emit_c:
+        emit_c.mkdir(parents=True, exist_ok=True)
+        for name, text in (
+            compile_frozen(program.space, tuned.config, program.target).sources().items()
+        ):
+            (emit_c / name).write_text(text)
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1e6:.3g} us" if seconds < 9.995e-4 else f"{seconds * 1e3:.4g} ms"
+
+
+@main.command()
+@library_argument
+@only_option
+@click.option(
+    "--match", default="", metavar="TEXT", help="Only the cases with this in their row or name."
+)
+@json_option
+def bench(library: Path | None, only: str, match: str, as_json: bool) -> None:
+    """Time the installed wheel beside the peers that are installed."""
+    loaded, results = _load(library, only), []
+    with _display() as display, pipeline.machine_to_ourselves(display):
+        usages = list(memory.usages(loaded, match))
+        for result in benchmarks.results(loaded, match):
+            results.append(result)
+            display.stage(f"{result.row}: {result.name}: {result.ratio:.2f}x")
+    if not (results or usages):
+        raise PbgenError(f"no benchmark of {loaded.name} matches '{match}'")
+    if as_json:
+        click.echo(
+            json.dumps(
+                {"speed": list(map(asdict, results)), "memory": list(map(asdict, usages))}, indent=2
+            )
+        )
+        return
+    rows = [
+        [r.row, r.name, _duration(r.seconds), r.peer, _duration(r.peer_seconds), f"{r.ratio:.2f}x", f"{r.spread:.0%}", f"{r.target:g}x", "missed" * (r.ratio < r.target)]
+        for r in results
+    ]  # fmt: skip
+    if rows:
+        _print_table(
+            ["row", "case", "ours", "fastest peer", "", "ratio", "spread", "target", ""], rows
+        )
+    rows = [
+        [
+            u.name,
+            f"{u.extra_bytes / 1e6:.1f} MB",
+            f"{u.bound_bytes / 1e6:.1f} MB",
+            "missed" * (u.extra_bytes > u.bound_bytes),
+        ]
+        for u in usages
+    ]
+    if rows:
+        _print_table(["memory", "extra", "bound", ""], rows)

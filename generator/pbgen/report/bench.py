@@ -1,0 +1,107 @@
+"""Times an installed wheel beside its peers. A family lists its cases in workloads.py."""
+
+import importlib
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+from statistics import median, quantiles
+from types import ModuleType
+from typing import Any
+
+from pbgen.build.library import Library
+from pbgen.errors import PbgenError
+
+BLOCK_SECONDS = 0.02
+PAUSE_SECONDS = 0.01  # in which the last contender's spinning workers fall asleep
+ROUNDS = 9
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """Each contender is called on the inputs in turn; several keep small cases unpredictable."""
+
+    row: str
+    name: str
+    target: float
+    inputs: Callable[[], Sequence[Any]]
+    ours: Callable[[Any], Any]
+    peers: Mapping[str, Callable[[Any], Any]]
+    is_right: Callable[[Any, Any], bool]  # given an input and our result
+    threads: int | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    family: str
+    row: str
+    name: str
+    seconds: float
+    peer: str  # the fastest
+    peer_seconds: float
+    ratio: float
+    spread: float  # half the ratios' interquartile range, relative to the ratio
+    target: float
+
+
+def installed(library: Library) -> ModuleType:
+    try:
+        return importlib.import_module(library.name)
+    except ImportError as error:
+        raise PbgenError(f"{error}; build and install it with `pbgen build --install`") from None
+
+
+def _block(call: Callable[[Any], Any], inputs: Sequence[Any], calls: int) -> float:
+    batch = list(islice(cycle(inputs), calls))
+    time.sleep(PAUSE_SECONDS)
+    start = time.perf_counter()
+    for argument in batch:
+        call(argument)
+    return (time.perf_counter() - start) / calls
+
+
+def measure(family: str, case: Benchmark, module: ModuleType) -> Result:
+    """Alternates the contenders in short blocks, and takes the median ratio."""
+    inputs, threads = case.inputs(), module.get_num_threads()
+    module.set_num_threads(case.threads or threads)
+    try:
+        if not case.is_right(inputs[0], case.ours(inputs[0])):
+            raise PbgenError(f"{module.__name__} gave a wrong result for '{case.name}'")
+        contenders = {"": case.ours, **case.peers}
+        first = {name: _block(call, inputs, len(inputs)) for name, call in contenders.items()}
+        fastest = min(first[name] for name in case.peers)
+        times: dict[str, list[float]] = {
+            n: [] for n in contenders if not n or first[n] < 2 * fastest
+        }
+        for _ in range(ROUNDS):
+            for name, own in times.items():
+                calls = math.ceil(BLOCK_SECONDS / (own[-1] if own else first[name]))
+                own.append(_block(contenders[name], inputs, calls))
+    finally:
+        module.set_num_threads(threads)
+    ours = times.pop("")
+    peer = min(times, key=lambda name: median(times[name]))
+    low, ratio, high = quantiles(
+        theirs / mine for theirs, mine in zip(times[peer], ours, strict=True)
+    )
+    return Result(
+        family,
+        case.row,
+        case.name,
+        median(ours),
+        peer,
+        median(times[peer]),
+        ratio,
+        (high - low) / 2 / ratio,
+        case.target,
+    )
+
+
+def results(library: Library, match: str = "") -> Iterator[Result]:
+    module = installed(library)
+    for family in library.families:
+        if (family.folder / "workloads.py").exists():
+            for case in family.module("workloads").benchmarks(module):
+                if match in f"{case.row}: {case.name}":
+                    yield measure(family.name, case, module)

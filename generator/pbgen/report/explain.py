@@ -1,0 +1,98 @@
+"""A profile in words."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from pbgen.compiler import source
+from pbgen.compiler.cases import Config, Steps
+from pbgen.compiler.declarations import Knob
+from pbgen.compiler.space import AS_SERIAL, Options, Space
+from pbgen.machine.model import modelled, seed_config
+from pbgen.machine.record import Machine
+from pbgen.tuner.profile import Profile
+
+
+def _value(value: Any) -> str:
+    if not isinstance(value, Steps):
+        return f"{value:.3g}" if isinstance(value, float) else str(value)
+    steps = Steps.of(value.starts).starts.items()
+    return ", ".join(
+        f"{_value(step)} from {size:,}" if size else _value(step) for size, step in steps
+    )
+
+
+def _selector(options: Options, config: Config) -> Iterator[str]:
+    """In the order in which the selector tries them."""
+    key = options.instance.key
+    for when, cases in groupby(config[key("inputs")], lambda case: case.when):
+        yield f"{f'if {when}' if when else 'first'}: {', else '.join(case.value for case in cases)}"
+    if set(config[key("parallel")].values) != {AS_SERIAL}:
+        yield f"with several threads: {_value(config[key('parallel')])}"
+    yield f"by size: {_value(config[key('serial')])}"
+
+
+def _heading(profile: Profile) -> str:
+    machine = profile.machine
+    threads = f"{machine.cores} thread{'s' * (machine.cores > 1)}"
+    return f"{profile.library} for {machine.cpu}: {machine.target}, {threads}; timing noise {machine.noise:.0%}"
+
+
+def _title(name: str, profile: Profile) -> str:
+    gains = profile.gains.get(name, {})
+    notes = [f"{gains['over_model']}x the model's speed"] if "over_model" in gains else []
+    if {"classifier", "over_best_single"} <= gains.keys():
+        notes.append(f"{gains['classifier']} {gains['over_best_single']}x the best single landmark")
+    return f"{name} ({'; '.join(notes)})" if notes else name
+
+
+def summary(space: Space, profile: Profile) -> str:
+    """What was chosen, for each instance that has a choice."""
+    lines = [_heading(profile)]
+    for name, options in space.items():
+        if len(options.choices) > 1:
+            lines += [
+                _title(name, profile),
+                *(f"  {line}" for line in _selector(options, profile.config)),
+            ]
+    return "\n".join(lines)
+
+
+def explanation(space: Space, profile: Profile) -> str:
+    """Every selector and knob, beside the model's value and its formula."""
+    seed, lines = seed_config(space, profile.machine), [_heading(profile)]
+    for name, options in space.items():
+        tuned, model = (list(_selector(options, config)) for config in (profile.config, seed))
+        lines += ["", _title(name, profile), *(f"  {line}" for line in tuned)]
+        lines.append(f"  otherwise: {', else '.join(options.last_resorts)}")
+        if formula := options.instance.transform.seed:
+            lines.append(
+                f"  the model, {source.formula(formula)}{', agrees' if tuned == model else ':'}"
+            )
+            lines += [f"    {line}" for line in model if tuned != model]
+        rows = [
+            ("knob", "tuned", "modelled", "formula"),
+            *_knobs(options, profile.config, profile.machine),
+        ]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines += [
+            "  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows if rows[1:]
+        ]
+    return "\n".join(lines)
+
+
+def _knobs(options: Options, config: Config, machine: Machine) -> Iterator[tuple[str, ...]]:
+    values: dict[Knob, list[Any]] = {
+        k: [config[options.instance.key(n)]] for n, k in options.knobs.items()
+    }
+    for name in dict.fromkeys(case.value for case in options.cases(config)):
+        for knob, value in options.choices[name].statics:
+            values.setdefault(knob, []).append(value)
+    for knob, tuned in values.items():
+        formula = source.formula(knob.model) if callable(knob.model) else ""
+        yield (
+            knob.name,
+            " and ".join(map(_value, tuned)),
+            _value(modelled(knob, options, machine)),
+            formula,
+        )

@@ -1,0 +1,125 @@
+"""Runs every rule, and random configurations, against the reference."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import repeat
+
+from pbgen.compiler.cases import Case, Config, Steps
+from pbgen.compiler.space import AS_SERIAL, Options, Space
+from pbgen.machine.model import broken_constraints
+from pbgen.machine.record import Machine
+from pbgen.tuner.objective import Objective, TrialFailed
+from pbgen.tuner.race import Failure
+from pbgen.tuner.trial import Input
+
+LARGEST = 20_000
+TIME_LIMIT = 30.0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    instance: str
+    subject: str  # a choice, or "random configurations"
+    runs: int
+    exercised: bool  # False for a rule that applied to none of the inputs
+    failure: Failure | None
+
+
+def random_config(space: Space, seed: Config, machine: Machine, rng: random.Random) -> Config:
+    """Any rule at any size, with tiny cutoffs, and knobs at their ends as often as not."""
+
+    def steps(draw: "Iterator[object]") -> Steps:
+        return Steps.of(
+            {start: next(draw) for start in (0, *rng.sample(_edges(600), rng.randrange(4)))}
+        )
+
+    config = dict(seed)
+    for options in space.values():
+        key, choices = options.instance.key, list(options.choices)
+        own: dict[str, object] = {
+            "inputs": tuple(
+                Case.parse(rng.choice(choices), f"{test} < {rng.random() * 2}")
+                for test in rng.sample(options.instance.transform.tests, 2)
+            ),
+            "parallel": steps(iter(lambda: rng.choice([*choices, AS_SERIAL]), None)),  # noqa: B023
+            "serial": steps(iter(lambda: rng.choice(choices), None)),  # noqa: B023
+        }
+        for name, knob in options.knobs.items():
+            values = (
+                knob.domain.at(rng.choice([0, 0, 1, rng.random(), rng.random()])) for _ in range(4)
+            )  # noqa: B023
+            own[name] = steps(values) if knob.by_size else next(values)
+        changed = config | {key(part): value for part, value in own.items()}
+        if not any(broken_constraints(options, changed, machine)):
+            config = changed
+    return config
+
+
+def forced(options: Options, seed: Config, choice: str) -> Config:
+    """The choice wherever it applies at the outermost call, and tasks as small as they come."""
+    key = options.instance.key
+    config = {**seed, key("inputs"): (Case(choice),)}
+    return config | (
+        {key("grain"): options.knobs["grain"].domain.at(0)} if "grain" in options.knobs else {}
+    )
+
+
+def _edges(limit: int) -> list[int]:
+    """Sizes beside the powers of two, where vectors, tiles and cutoffs end."""
+    return sorted(
+        {size for k in range(limit.bit_length()) for size in (2**k - 1, 2**k, 2**k + 1)} - {0}
+    )
+
+
+def inputs(options: Options, rng: random.Random, count: int) -> Iterator[Input]:
+    """First the smallest sizes. Then edges and other sizes by turns, through all the patterns."""
+    training = options.instance.transform.training
+    largest = min(training.sizes[1], LARGEST)
+    for index in range(count):
+        drawn = [
+            rng.choice(_edges(largest)),
+            int(largest ** rng.random()),
+            rng.randint(largest // 4, largest),
+        ]
+        size = index if index < 4 else rng.choice(drawn)
+        pattern = training.patterns[index % len(training.patterns)]
+        yield Input(
+            options.instance.name, pattern, size, rng.randrange(1000), rng.random() < 0.4, True
+        )
+
+
+def check_instance(
+    objective: Objective,
+    space: Space,
+    name: str,
+    seed: Config,
+    machine: Machine,
+    rounds: int,
+    rng: random.Random,
+) -> Iterator[Verdict]:
+    options = space[name]
+    count = rounds * max(len(options.instance.transform.training.patterns), 12)
+
+    def verdict(subject: str, configs: Iterator[Config]) -> Verdict:
+        exercised, runs = subject not in options.choices, 0
+        for runs, (spec, config) in enumerate(
+            zip(inputs(options, rng, count), configs, strict=False), 1
+        ):
+            threads = rng.choice([1, 2, 3, 5])
+            try:
+                measurement = objective.check(config, spec, threads, TIME_LIMIT)
+                if measurement.cost > TIME_LIMIT:
+                    raise TrialFailed(f"did not finish in {TIME_LIMIT:.0f} s")
+            except TrialFailed as problem:
+                return Verdict(
+                    name, subject, runs, True, Failure(config, None, spec, threads, str(problem))
+                )
+            exercised |= (name, subject) in measurement.used
+        return Verdict(name, subject, runs, exercised, None)
+
+    for choice in options.choices:
+        yield verdict(choice, repeat(forced(options, seed, choice)))
+    yield verdict(
+        "random configurations", (random_config(space, seed, machine, rng) for _ in range(count))
+    )

@@ -1,0 +1,152 @@
+"""The whole search: callees before their callers, and then wherever gains remain."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pbgen.compiler.cases import Config, Steps
+from pbgen.compiler.space import AS_SERIAL, Space
+from pbgen.machine.record import Machine
+from pbgen.tuner.axes import cutoff_axes, knob_axes, step_axes
+from pbgen.tuner.bandit import Bandit
+from pbgen.tuner.bottom_up import grow
+from pbgen.tuner.ensemble import Ensemble
+from pbgen.tuner.landmarks import adapt
+from pbgen.tuner.line_search import tune_cutoffs, tune_knobs
+from pbgen.tuner.objective import Workload
+from pbgen.tuner.race import Failure, OutOfTime, Referee
+from pbgen.tuner.session import Session
+from pbgen.tuner.trial import Input
+
+STRUCTURED_SHARE = 0.85  # of the budget, at most; the ensemble has the rest
+TOLERANCE = 1.04  # a tuned configuration may be no slower than this against the model, at any size
+Gains = dict[str, Any]
+
+
+@dataclass
+class Search:
+    space: Space
+    machine: Machine
+    referee: Referee
+    seed: int = 0
+    patience: int = 12  # trials without a gain, after which the ensemble leaves an instance
+    announce: Callable[[str], None] = lambda stage: None
+    gains: dict[str, Gains] = field(default_factory=dict)
+    cut_short: bool = False
+
+    def run(self, config: Config, budget: float) -> Config:
+        """Improves on `config` for about `budget` seconds, and never past the referee's deadline."""
+        now = self.referee.objective.now
+        end = min(now() + budget, self.referee.deadline)
+        structured_end = now() + STRUCTURED_SHARE * (end - now())
+        weights = {name: o.instance.transform.training.weight for name, o in self.space.items()}
+        sessions = [
+            Session(self.referee, o, self.machine, self.seed)
+            for n, o in self.space.items()
+            if weights[n]
+        ]
+        self.best = config
+        try:
+            for session in sessions:
+                self.announce(session.name)
+                share = weights[session.name] / sum(weights.values())
+                del weights[session.name]  # time that it does not use passes to the others
+                self.tune(replace(session, until=structured_end).share(share))
+            self.announce("remaining gains")
+            self.polish([replace(session, until=end) for session in sessions])
+        except OutOfTime:
+            self.cut_short = True
+        return self.best
+
+    def tune(self, session: Session) -> None:
+        """One instance. The outcome is stored whole, so that a resumed run goes straight past."""
+        known = len(self.referee.failures)
+
+        def work() -> tuple[dict[str, Any], Gains, list[Failure]]:
+            config, gains = _tune_instance(session, self.best)
+            own = {key: config[key] for key in session.options.keys()}  # noqa: SIM118
+            return own, gains, self.referee.failures[known:]
+
+        own, self.gains[session.name], failures = self.referee.store.remember(session.name, work)
+        self.referee.failures[known:] = failures
+        self.best = {**self.best, **own}
+
+    def polish(self, sessions: list[Session]) -> None:
+        """A bandit gives the time to the instances where the ensemble has lately found gains."""
+        ensembles = {s.name: e for s in sessions if s.has_time and (e := _ensemble(s, self.best))}
+        bandit: Bandit[str] = Bandit()
+        while playing := [
+            n for n, e in ensembles.items() if e.idle < self.patience and e.session.has_time
+        ]:
+            name = bandit.choose(playing)
+            found = ensembles[name].step(self.best)
+            gained = found is not self.best and _is_nowhere_slower(
+                ensembles[name].session, found, self.best
+            )
+            bandit.record(name, gained)
+            if gained:
+                self.best = found
+
+
+def _tune_instance(session: Session, seed: Config) -> tuple[Config, Gains]:
+    transform, key = session.options.instance.transform, session.options.instance.key
+    adapts = bool(transform.features and transform.training.special)
+    early = session.share(0.5) if adapts else session.share(0.9)
+    plain = config = {**seed, key("inputs"): ()} if adapts else seed
+    if len(session.options.choices) > 1:
+        forks = session.threads > 1 and any(r.uses_workers for r in session.options.reach.values())
+        config = grow(early.share(0.45 if forks else 0.7), config, "serial")
+        config = grow(early.share(0.6), config, "parallel") if forks else config
+    finalists = [config]
+    config = tune_knobs(early.share(0.7), config)
+    for part in ("serial", "parallel"):
+        config = tune_cutoffs(early, config, part)
+    config, gain = _final(session, plain, [config, *finalists])
+    gains: Gains = {"over_model": gain}
+    if adapts:
+        modelled = {**config, key("inputs"): seed[key("inputs")]}
+        trained, report = adapt(session.share(0.9), modelled)
+        patterns = transform.training.typical + transform.training.special
+        sizes = session.spaced(3)[-2:]
+        inputs = (
+            Input(session.name, p, s * 3 // 5, session.seed + 7, single=True)
+            for s in sizes
+            for p in patterns
+        )
+        config = session.best(modelled, [trained], Workload(tuple(inputs), session.threads))
+        gains |= report if config is trained else {}
+    return config, gains
+
+
+def _final(session: Session, seed: Config, finalists: list[Config]) -> tuple[Config, float]:
+    """Retimes the finalists on fresh inputs. Returns the winner, or else the seed, and its gain."""
+    finalists = [f for k, f in enumerate(finalists) if f != seed and f not in finalists[:k]]
+    workload = session.workload(session.spaced(5)).afresh(2)
+    standings = session.referee.race(seed, finalists, workload, margin=0.0)
+    for standing in sorted(standings, key=lambda standing: standing.ratio):
+        if standing.ratio < 1 and _is_nowhere_slower(session, standing.config, seed):
+            return standing.config, round(1 / standing.ratio, 2)
+    return seed, 1.0
+
+
+def _is_nowhere_slower(session: Session, config: Config, rival: Config) -> bool:
+    for threads in {1, session.threads}:
+        for size in session.spaced(4):
+            workload = session.workload([size], threads).afresh(2)
+            if session.referee.race(config, [rival], workload, math.log(TOLERANCE))[0].wins:
+                return False
+    return True
+
+
+def _ensemble(session: Session, config: Config) -> Ensemble | None:
+    """Over the choices that some size uses, their knobs, and the cutoffs between them."""
+    workload, key = session.workload(session.spaced(4)), session.options.instance.key
+    used = sorted(session.own_choices(config, workload))
+    axes = list(knob_axes(session.options, config, used))
+    for part in ("serial", "parallel"):
+        if len(config[key(part)].values) > 1:
+            choices = [*used, *[AS_SERIAL] * (part == "parallel")]
+            axes += [*step_axes(key(part), config, choices), *cutoff_axes(key(part), config)]
+    return Ensemble(session, config, axes, workload) if len(axes) > 1 else None

@@ -1,0 +1,79 @@
+"""What every stage of tuning one instance works with."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from pbgen.compiler.cases import MAX_STEPS, Config, Steps
+from pbgen.compiler.space import Options
+from pbgen.machine.model import broken_constraints
+from pbgen.machine.record import Machine
+from pbgen.tuner.objective import Workload
+from pbgen.tuner.race import MARGIN, Referee
+from pbgen.tuner.trial import Input
+
+
+@dataclass(frozen=True)
+class Session:
+    referee: Referee
+    options: Options
+    machine: Machine
+    seed: int = 0
+    until: float = math.inf  # a stage winds up after this; the referee's deadline stops it dead
+
+    @property
+    def name(self) -> str:
+        return self.options.instance.name
+
+    @property
+    def has_time(self) -> bool:
+        return self.referee.objective.now() < self.until
+
+    def share(self, fraction: float) -> "Session":
+        """With that fraction of the time that is left."""
+        now = self.referee.objective.now()
+        return replace(self, until=now + fraction * (self.until - now))
+
+    @property
+    def threads(self) -> int:
+        forks = any(
+            reach.uses_workers or reach.callees - {self.name}
+            for reach in self.options.reach.values()
+        )
+        return self.machine.cores if forks else 1
+
+    @property
+    def ladder(self) -> list[int]:
+        """Doubling sizes. Each stands for those above the one before, up to itself."""
+        low, high = self.options.instance.transform.training.sizes
+        return [low << k for k in range((high // low).bit_length())]
+
+    def spaced(self, count: int) -> list[int]:
+        """Some of the ladder, evenly spread, and short of its costly top."""
+        ladder = self.ladder[:-2] or self.ladder
+        return sorted({ladder[round((k + 1) * (len(ladder) - 1) / count)] for k in range(count)})
+
+    def workload(self, sizes: Iterable[int], threads: int | None = None) -> Workload:
+        patterns = self.options.instance.transform.training.typical
+        inputs = (
+            Input(self.name, p, max(3 * s // 4, 1), self.seed) for s in sizes for p in patterns
+        )
+        return Workload(tuple(inputs), threads or self.threads)
+
+    def own_choices(self, config: Config, workload: Workload) -> set[str]:
+        return {choice for name, choice in self.referee.used(config, workload) if name == self.name}
+
+    def allows(self, config: Config) -> bool:
+        values = (config[key] for key in self.options.keys())  # noqa: SIM118
+        fits = all(len(value.values) <= MAX_STEPS for value in values if isinstance(value, Steps))
+        return fits and not any(broken_constraints(self.options, config, self.machine))
+
+    def best(
+        self,
+        incumbent: Config,
+        challengers: Sequence[Config],
+        workload: Workload,
+        margin: float = MARGIN,
+    ) -> Config:
+        allowed = [config for config in challengers if config != incumbent and self.allows(config)]
+        return self.referee.best(incumbent, allowed, workload, margin)
