@@ -47,6 +47,10 @@ def few_distinct(rng: Rng, n: int, size: int) -> np.ndarray:
     return rng.choice(normal(rng, int(_between(rng, 2, 64)), size), n)
 
 
+def flags(rng: Rng, n: int, size: int) -> np.ndarray:
+    return _integers(rng.random(n) < rng.uniform(0.05, 0.95), size)
+
+
 def categories(rng: Rng, n: int, size: int) -> np.ndarray:
     return rng.choice(uniform(rng, int(_between(rng, 64, 4000)), size), n)
 
@@ -143,7 +147,7 @@ def low_bits(rng: Rng, n: int, size: int) -> np.ndarray:
 
 TYPICAL: tuple[Column, ...] = (uniform, normal)
 SPECIAL: tuple[Column, ...] = (
-    skewed, clustered, heavy_tailed, few_distinct, categories, small_range, wide_range, whole_floats,
+    skewed, clustered, heavy_tailed, flags, few_distinct, categories, small_range, wide_range, whole_floats,
     with_nans, mostly_zero, rising, falling, nearly_sorted, sorted_but_one, appended, jittered,
     sawtooth, organ_pipe,
 )  # fmt: skip

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from pbgen.lang import (
-    PowerOfTwo,
     Scalar,
     View,
     fill,
     function,
     inline,
-    knob,
     lanes,
     largest,
+    load,
     parallel_range,
     part,
     scratch,
+    select,
     smallest,
     splat,
     store,
@@ -26,24 +26,19 @@ from pbgen.lang import (
     unroll,
 )
 
-from .keys import bounds, distance, first_where, is_wide, key_dtype, key_of
+from .keys import bounds, distance, first_where, is_wide, key_of
 from .public.orders import Order
 from .transforms import sort
 
 WIDEST_RANGE = 1 << 18
 COPIES = 4  # of a small table, used in turn, so that equal neighbours do not wait for each other
-SLOTS = knob(
-    "slots",
-    PowerOfTwo(256, 1 << 17),
-    lambda: {0: 512, 1 << 14: 4096, 1 << 17: 1 << 15},
-    by_size=True,
-)
+LOOKAHEAD = 256  # in which a second value has to appear
 
 
 @inline
 def write_out(dst: View, ends: View, element: Callable[[int], Scalar], is_only_copy: bool) -> None:
     """Fills `dst` with element(0) up to ends[0], element(1) from there to ends[1], and so on."""
-    pieces, width = tasks(len(dst) // 4), lanes(dst.dtype)
+    pieces, width = tasks(len(dst) * dst.dtype.itemsize // 32), lanes(dst.dtype)
     with uninterrupted(is_only_copy):
         for piece in parallel_range(pieces):
             own = part(len(dst), pieces, piece)
@@ -65,7 +60,7 @@ def key_range(src: View, order: Order) -> tuple[Scalar, Scalar]:
     return smallest(src.dtype).astype(np.int32), largest(src.dtype).astype(np.int32)
 
 
-@sort.rule(where=lambda n, dtype: n > (1 if is_wide(dtype) else 4096), default=False)
+@sort.rule(where=lambda n, dtype: n > (1 if is_wide(dtype) else 4096))
 def counting(src: View, dst: View, order: Order) -> Any:
     """For keys in a narrow range, which index the counts directly."""
     length = len(src)
@@ -97,52 +92,47 @@ def counting(src: View, dst: View, order: Order) -> Any:
     return None
 
 
-@inline
-def find(table: View, counts: View, element: Scalar) -> int:
-    """The element's slot or else a free one, by Fibonacci hashing and linear probing."""
-    bits = (len(table) - 1).bit_length()
-    slot = int(element.astype(np.uint64) * 0x9E3779B97F4A7C15 >> (64 - bits))
-    while table[slot] != element and counts[slot] != 0:
-        slot = (slot + 1) & (len(table) - 1)
-    return slot
+@sort.rule(where=lambda n: n > 1)
+def two_values(src: View, dst: View, order: Order) -> Any:
+    """For flags and labels: counting one bit that tells the two apart needs no table."""
+    length, first = len(src), src[0]
+    other = first
+    for i in range(1, min(length, LOOKAHEAD)):
+        other = select(src[i] != first, src[i], other)
+    pieces = tasks(length * src.dtype.itemsize // 32)
+    counts = scratch(int, pieces)
+    for piece in parallel_range(pieces):
+        counts[piece] = count_others(src[part(length, pieces, piece)], first, other)
+    others = 0
+    for piece in range(pieces):
+        if counts[piece] < 0:
+            return NotImplemented
+        others += counts[piece]
+    rises, ends = order.encode(first) < order.encode(other), scratch(int, 2)
+    ends[0], ends[1] = length - others if rises else others, length
+    write_out(dst, ends, lambda k: first if rises == (k == 0) else other, src.starts_at(dst))
+    return None
 
 
 @function
-def tally_piece(src: View, table: View, counts: View) -> bool:
-    """False once a quarter of the table is in use."""
-    fill(table, 0)
-    fill(counts, 0)
-    room = len(table) // 4
-    for i in range(len(src)):
-        slot = find(table, counts, src[i])
-        if counts[slot] == 0:
-            table[slot], room = src[i], room - 1
-            if room == 0:
-                return False
-        counts[slot] += 1
-    return True
-
-
-@sort.rule(where=lambda n, dtype: is_wide(dtype) and n > 1)
-def tally(src: View, dst: View, order: Order) -> Any:
-    """For few different keys anywhere in the range, counted in a hash table for each task."""
-    slots, pieces = SLOTS, tasks(len(src) // 2)
-    tables, counts = scratch(src.dtype, pieces, slots), scratch(np.uint32, pieces, slots)
-    fits = scratch(bool, pieces)
-    for piece in parallel_range(pieces):
-        fits[piece] = tally_piece(src[part(len(src), pieces, piece)], tables[piece], counts[piece])
-    seen, found = scratch(key_dtype(src.dtype), pieces * slots // 4 + 1), 0
-    for piece in range(pieces):
-        if not fits[piece]:
-            return NotImplemented
-        for slot in range(slots):
-            seen[found] = tables[piece, slot]
-            found += counts[piece, slot] != 0
-    sort(seen[:found], seen[:found], order)
-    ends, total = scratch(int, found), 0
-    for k in range(found):
-        for piece in range(pieces if k == 0 or seen[k] != seen[k - 1] else 0):
-            total += counts[piece, find(tables[piece], counts[piece], seen[k])]
-        ends[k] = total
-    write_out(dst, ends, lambda k: seen[k], src.starts_at(dst))
-    return None
+def count_others(src: View, first: Scalar, other: Scalar) -> int:
+    """How many elements are `other` and not `first`; -1 if some are neither."""
+    difference, width = first ^ other, lanes(src.dtype)
+    bit, total = (difference & -difference).bit_length() - 1, 0
+    block = 127 * width  # as many as an 8-bit lane can count
+    whole = len(src) - len(src) % block
+    for start in range(0, whole, block):
+        counts = strangers = splat(0, src.dtype)
+        for i in range(start, start + block, width):
+            change = load(src, i) ^ first
+            is_other = change.view(f"u{src.dtype.itemsize}") >> bit & 1
+            counts += is_other.view(src.dtype)
+            strangers |= change ^ (difference & -is_other.view(src.dtype))
+        if any(strangers.view(np.int32) != 0):
+            return -1
+        total += sum(int(counts[lane]) for lane in unroll(width))
+    for i in range(whole, len(src)):
+        if src[i] != first and src[i] != other:
+            return -1
+        total += src[i] != first
+    return total

@@ -3,7 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from pbgen.lang import View, fill, inline, parallel_range, part, scratch
+
+MOST_BUCKETS = 1 << 16
+BLOCK = 1024
 
 
 @inline
@@ -16,12 +21,17 @@ def distribute(
     dst: View,
 ) -> View:
     """Stores each item(i) in its bucket's part of `dst`, stably. Returns the buckets' borders."""
+    labels = scratch(np.uint16, length)
     next_free = scratch(int, pieces, buckets + 8)  # a cache line apart
     for piece in parallel_range(pieces):
         own, counts = part(length, pieces, piece), next_free[piece]
         fill(counts, 0)
-        for i in range(own.start, own.stop):
-            counts[bucket_of(i)] += 1
+        for start in range(own.start, own.stop, BLOCK):
+            block = range(start, min(start + BLOCK, own.stop))
+            for i in block:  # apart from the counting, so that the C compiler can vectorise it
+                labels[i] = np.uint16(bucket_of(i))
+            for i in block:
+                counts[labels[i]] += 1
     borders, total = scratch(int, buckets + 1), 0
     for bucket in range(buckets):
         borders[bucket] = total
@@ -31,7 +41,7 @@ def distribute(
     for piece in parallel_range(pieces):
         own, places = part(length, pieces, piece), next_free[piece]
         for i in range(own.start, own.stop):
-            bucket, moved = bucket_of(i), item(i)
+            bucket, moved = labels[i], item(i)
             place = places[bucket]
             dst[place], places[bucket] = moved, place + 1
     return borders

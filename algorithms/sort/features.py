@@ -47,6 +47,7 @@ def sortedness(src: View, order: Order) -> float:
 
 
 @sort.feature
+@argsort.feature
 def duplication(src: View, order: Order) -> float:
     """The share of a sample that repeats an earlier key."""
     sample, repeats = sample_space(src, REPEAT_SAMPLES), 0

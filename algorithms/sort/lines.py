@@ -4,18 +4,22 @@ import numpy as np
 
 from pbgen.lang import (
     PowerOfTwo,
+    Static,
     View,
     fill,
     function,
     inline,
     knob,
+    largest,
     load,
     scratch,
+    splat,
     store,
     unroll,
 )
 from pbgen.lang import order as ordered
 
+from .bitonic import merge_exchange
 from .cached import decode
 from .keys import key_dtype, key_lanes, load_keys
 from .layout import copy_lines, dense_copy, dense_stand_in, in_blocks_of, is_dense, move
@@ -28,6 +32,7 @@ BLOCK = knob(
     "block", PowerOfTwo(2, 128), lambda machine, dtype: 2 * machine.line_bytes // dtype.itemsize
 )
 ABREAST = 4  # vectors that each comparator is applied to
+GROUP = 16  # wires that are sorted in registers
 LONGEST_NETWORK = 256
 
 
@@ -54,19 +59,33 @@ def blocks(src: View, dst: View, order: Order, stable: bool) -> None:
 
 
 @inline
-def merge_exchange(length: int) -> View:
-    """Batcher's comparators for any number of wires (Knuth, volume 3, algorithm 5.2.2M)."""
+def merging_pairs(length: int) -> View:
+    """The comparators with which Batcher's odd-even merges join sorted groups of wires."""
     stages = (length - 1).bit_length()
-    pairs, found = scratch(np.uint8, length * stages * (stages + 1) // 4 + 1, 2), 0
-    for p in reversed(range(stages)):
-        for q in reversed(range(p, stages)):
-            first = q == stages - 1
-            gap, wanted = (1 << p, 0) if first else ((2 << q) - (1 << p), 1 << p)
+    pairs, found = scratch(np.uint8, length * stages * stages // 2 + 1, 2), 0
+    for half in range(GROUP.bit_length() - 1, stages):
+        for level in reversed(range(half + 1)):
+            gap = 1 << level
             for i in range(length - gap):
-                if i & (1 << p) == wanted:
+                if (i >> level & 1) == int(level < half) and (i ^ (i + gap)) >> half < 2:
                     pairs[found, 0], pairs[found, 1] = np.uint8(i), np.uint8(i + gap)
                     found += 1
     return pairs[:found]
+
+
+@function
+def sort_group(bits: View, keys: View, order: Order, size: Static[int]) -> None:
+    """Encodes up to `size` wires, and sorts them in registers."""
+    last = len(bits) - 1
+    for at in range(0, keys.shape[1], key_lanes(keys)):
+        wires = [
+            load_keys(bits[k], at, order) if k <= last else splat(largest(keys.dtype))
+            for k in range(size)
+        ]
+        for i, j in merge_exchange(size):
+            wires[i], wires[j] = ordered(wires[i], wires[j])
+        for k in unroll(size - 1, -1, -1):  # padding goes where the last wire is stored next
+            store(keys[min(k, last)], at, wires[k])
 
 
 @function
@@ -77,18 +96,22 @@ def sort_abreast(src: View, dst: View, pairs: View, order: Order) -> None:
     bits, keys = scratch(src.dtype, length * wide), scratch(key_dtype(src.dtype), length * wide)
     if height < wide:
         fill(bits, 0)
-    columns = bits.reshape(length, wide)[:, :height].T.strided()
-    copy_lines(src, columns)
-    for i in range(0, len(bits), width):
-        store(keys, i, load_keys(bits, i, order))
+    bit_wires, key_wires = bits.reshape(length, wide), keys.reshape(length, wide)
+    copy_lines(src, bit_wires[:, :height].T.strided())
+    for start in range(0, length, GROUP):
+        own = slice(start, min(start + GROUP, length))
+        for size in (GROUP // 4, GROUP // 2, GROUP):
+            if own.stop - start <= size:
+                sort_group(bit_wires[own], key_wires[own], order, size)
+                break
     for pair in range(len(pairs)):
-        upper, lower = [keys[int(pairs[pair, end]) * wide :] for end in (0, 1)]
-        for at in unroll(0, wide, width):
-            lesser, greater = ordered(load(upper, at), load(lower, at))
-            store(upper, at, lesser)
-            store(lower, at, greater)
+        upper, lower = [key_wires[int(pairs[pair, end])] for end in (0, 1)]
+        results = [ordered(load(upper, at), load(lower, at)) for at in range(0, wide, width)]
+        for k, (lesser, greater) in enumerate(results):
+            store(upper, k * width, lesser)
+            store(lower, k * width, greater)
     decode(keys, bits, order)
-    copy_lines(columns, dst)
+    copy_lines(bit_wires[:, :height].T.strided(), dst)
 
 
 @sort_lines.rule(
@@ -100,7 +123,7 @@ def sort_abreast(src: View, dst: View, pairs: View, order: Order) -> None:
 )
 def across(src: View, dst: View, order: Order, stable: bool) -> None:
     """One sorting network, run on many short lines side by side."""
-    pairs = merge_exchange(src.shape[2])
+    pairs = merging_pairs(src.shape[2])
     in_blocks_of(
         ABREAST * key_lanes(src),
         src,

@@ -10,6 +10,7 @@ from pbgen.lang import (
     knob,
     lanes,
     largest,
+    load,
     load_first,
     parallel_range,
     part,
@@ -85,8 +86,13 @@ def taken_from_first(a: View, b: View, rank: int, order: Order) -> int:
 
 @inline
 def next_keys(run: View, order: Order) -> list[Vector]:
-    padding = order.decode(largest(run.dtype))
-    return [order.encode(load_first(run, row * lanes(run.dtype), padding)) for row in range(ROWS)]
+    width = lanes(run.dtype)
+    if len(run) >= ROWS * width:
+        block = [load(run, row * width) for row in range(ROWS)]
+    else:
+        padding = order.decode(largest(run.dtype))
+        block = [load_first(run, row * width, padding) for row in range(ROWS)]
+    return [order.encode(vector) for vector in block]
 
 
 @function

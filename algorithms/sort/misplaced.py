@@ -11,6 +11,7 @@ from pbgen.lang import (
     LogInteger,
     Scalar,
     View,
+    checkpoint,
     count,
     function,
     inline,
@@ -20,14 +21,13 @@ from pbgen.lang import (
     parallel_range,
     part,
     scratch,
+    select,
     store,
     tasks,
     uninterrupted,
-    checkpoint,
 )
 
 from .keys import first_where, is_wide
-from .merge import copy_in_parallel
 from .public.orders import Order
 from .runs import run_length
 from .transforms import sort
@@ -63,12 +63,18 @@ def misplaced(src: View, dst: View, order: Order) -> Any:
             stretches -= last[STOP] == last[START]
     if stretches == 0:
         return NotImplemented
+    if strays == 0 and src.starts_at(dst):
+        return None
     sort(pulled[:strays], pulled[:strays], order)
-    in_place = src.starts_at(dst)
-    if in_place:
-        src = scratch(src.dtype, length)
-        copy_in_parallel(dst, src)
-    with uninterrupted(in_place):
+    if src.starts_at(dst):
+        # With the kept keys packed at the end, one task's writing never overtakes its reading.
+        end = length
+        for stretch in reversed(range(stretches)):
+            for i in reversed(range(kept[stretch, START], kept[stretch, STOP])):
+                end -= 1
+                dst[end] = dst[i]
+        kept[0, START], kept[0, STOP], kept[0, KEPT_BEFORE], stretches = strays, length, 0, 1
+    with uninterrupted(src.starts_at(dst)):
         merge_back(src, kept[:stretches], pulled[:strays], dst, order)
     return None
 
@@ -106,14 +112,15 @@ def merge_back(src: View, kept: View, strays: View, dst: View, order: Order) -> 
 
 @inline
 def copy_up_to(run: View, dst: View, order: Order, limit: Scalar) -> int:
-    """Copies and counts the keys up to `limit`. It may write on for as long as the run is."""
+    """Copies and counts the keys up to `limit`."""
     width, i = lanes(run.dtype), 0
     while i + width <= len(run):
         vector = load(run, i)
+        within = order.encode(vector) <= limit
+        if not all(within):
+            store(dst, i, select(within, vector, load(dst, i)))
+            return i + count(within)
         store(dst, i, vector)
-        beyond = order.encode(vector) > limit
-        if any(beyond):
-            return i + width - count(beyond)
         i += width
     while i < len(run) and order.encode(run[i]) <= limit:
         dst[i] = run[i]

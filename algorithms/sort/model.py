@@ -4,8 +4,9 @@ import numpy as np
 
 from pbgen.lang import Machine, Seed
 
+from .abbreviated import abbreviated
 from .cached import by_keys
-from .counting import counting, tally
+from .counting import counting, two_values
 from .keys import is_wide
 from .lines import across, blocks
 from .misplaced import misplaced
@@ -14,34 +15,38 @@ from .packed import by_counting, in_order, packed
 from .quick import bisect, quick, quick_keys
 from .runs import presorted, runs
 from .selection import by_argsort, by_insertion, by_threshold
+from .tally import by_tally, tally
 from .transforms import argsort, sort, sort_keys, sort_lines, top_k
 
 
 @sort_keys.model
 def networks_below_quicksort(machine: Machine, dtype: np.dtype) -> Seed:
-    """A network takes what fits in the registers. Bisection takes what fits in the first cache."""
-    in_registers = machine.vector_registers * machine.lanes(dtype)
-    return Seed(
-        {0: network, in_registers + 1: bisect, machine.l1d_bytes // dtype.itemsize: quick_keys}
-    )
+    """A network takes what fits in the registers. Bisection, or for 64-bit keys abbreviation,
+    takes what fits in the first cache as 32-bit words."""
+    in_registers, cached = machine.vector_registers * machine.lanes(dtype), machine.l1d_bytes // 4
+    abbreviations = {2 * in_registers + 1: abbreviated} if dtype == np.int64 else {}
+    return Seed({0: network, in_registers + 1: bisect, **abbreviations, cached: quick_keys})
 
 
 @sort.model
 def keys_while_cached(machine: Machine, dtype: np.dtype) -> Seed:
-    """Keys and their spare should fit in the second cache, and a fork should repay a wake-up."""
+    """Elements, keys and spare should fit in the second cache with room left, and half of the keys
+    should take longer to sort than a worker takes to wake."""
     in_order_already = (presorted, "n >= 2048 and roughness < 0.01")
+    flags = (two_values, "n >= 8192 and duplication >= 0.93")
     if not is_wide(dtype):
         return Seed(
-            {0: by_keys, 2 ** (8 * dtype.itemsize - 1): counting}, inputs=[in_order_already]
+            {0: by_keys, 2 ** (8 * dtype.itemsize - 1): counting}, inputs=[in_order_already, flags]
         )
-    cached = machine.l2_bytes // (2 * dtype.itemsize)
+    cached = machine.l2_bytes // (4 * dtype.itemsize)
     return Seed(
         serial={0: by_keys, cached: quick},
-        parallel={min(cached, max(machine.wake_nanoseconds, 4096)): quick},
+        parallel={min(cached, max(machine.wake_nanoseconds // 2, 4096)): quick},
         inputs=[
             in_order_already,
             (misplaced, "n >= 2048 and roughness < 0.1 and sortedness >= 0.85"),
             (runs, "n >= 2048 and roughness < 0.01"),
+            flags,
             (counting, "n >= 8192 and range_bits < 12"),
             (tally, "n >= 8192 and duplication >= 0.05"),
         ],
@@ -59,7 +64,14 @@ def counting_while_cached(machine: Machine) -> Seed:
     """Distribution is quick while a line of every bucket stays in the second cache."""
     bits = (machine.l2_bytes // machine.line_bytes).bit_length()
     narrow = (by_counting, f"n >= 1024 and range_bits < {bits}")
-    return Seed({0: packed}, inputs=[(in_order, "n >= 1024 and sortedness >= 1"), narrow])
+    return Seed(
+        {0: packed},
+        inputs=[
+            (in_order, "n >= 1024 and sortedness >= 1"),
+            narrow,
+            (by_tally, "n >= 8192 and duplication >= 0.1"),
+        ],
+    )
 
 
 @top_k.model

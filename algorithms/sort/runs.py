@@ -4,12 +4,10 @@ from typing import Any
 
 from pbgen.lang import (
     LogInteger,
-    Static,
     View,
     copy,
     fill,
     first_lane,
-    function,
     inline,
     knob,
     parallel_range,

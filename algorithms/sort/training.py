@@ -128,7 +128,7 @@ def _sort_reference(src: np.ndarray, dst: np.ndarray, order: Order) -> Outputs:
     return {"dst": _sorted(src, order)}
 
 
-_NARROW = ("few_distinct", "small_range", "wide_range", "rising", "nearly_sorted")
+_NARROW = ("few_distinct", "categories", "small_range", "wide_range", "rising", "nearly_sorted")
 _LAYOUTS = ("rows", "columns")
 
 SORT = Training(_sort_call, _sort_reference, (64, 1 << 21), TYPICAL, SPECIAL, HOSTILE, weight=8)

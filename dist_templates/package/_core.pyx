@@ -1,9 +1,13 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
+# cython: infer_types=True
 """The binding that every library shares: it turns NumPy arrays into an entry point's words."""
 
+cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject
 from cpython.pythread cimport PyThread_get_thread_ident
+from cpython.ref cimport Py_INCREF
 from libc.stdint cimport int64_t
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
@@ -34,12 +38,15 @@ cdef extern from "runtime/runtime.h" nogil:
     int pb_get_num_threads()
     void pb_set_num_threads(int count)
 
+cdef extern from "numpy/arrayobject.h":
+    object PyArray_NewLikeArray(cnp.ndarray, cnp.NPY_ORDER, cnp.dtype, bint subclass)
+
 cdef enum:
     MAX_ARRAYS = 16
     MAX_WORDS = 256
     MAX_AXES = 64  # NumPy's own limit
     FEW_LINES = 16
-    BRIEF_CALL = 512  # elements; releasing the GIL for fewer costs more than it gives
+    BRIEF_CALL = 1024  # elements; releasing the GIL for fewer costs more than it gives
 
 if pb_missing_feature() != NULL:
     raise ImportError(
@@ -106,6 +113,14 @@ def traced(call, cnp.ndarray tallies):
 
 # Layouts
 
+def empty_like(cnp.ndarray prototype not None, cnp.dtype dtype=None):
+    """numpy.empty_like, in a quarter of the time."""
+    if dtype is None:
+        dtype = prototype.descr
+    Py_INCREF(dtype)  # NumPy takes this reference over
+    return PyArray_NewLikeArray(prototype, cnp.NPY_KEEPORDER, dtype, True)
+
+
 cdef bint overlap(cnp.ndarray a, cnp.ndarray b) noexcept:
     """Whether the ranges of addresses meet, which is cheap and errs on the safe side."""
     cdef int64_t[2] first, second
@@ -150,13 +165,14 @@ cdef struct Axis:
     int64_t[MAX_ARRAYS] strides  # in bytes
 
 
-cdef int batch_axes(list arrays, int axis, Axis *axes) except -1:
+cdef int batch_axes(PyObject **arrays, int held, int axis, Axis *axes) except -1:
     """The axes other than `axis`, fused where all arrays allow it; at least two. The first is
     the nearest in memory, and the second is the longest of the rest."""
-    cdef cnp.ndarray first = arrays[0], array
+    cdef cnp.ndarray first = <cnp.ndarray>arrays[0], array
     cdef int count = 0, fused = 0, k, place
     cdef bint fits
-    for array in arrays:
+    for index in range(held):
+        array = <cnp.ndarray>arrays[index]
         fits = array.ndim == first.ndim
         for k in range(first.ndim):
             fits = fits and (k == axis or array.shape[k] == first.shape[k])
@@ -168,11 +184,11 @@ cdef int batch_axes(list arrays, int axis, Axis *axes) except -1:
             while place > 0 and llabs(axes[place - 1].strides[0]) > llabs(first.strides[k]):
                 axes[place], place = axes[place - 1], place - 1
             axes[place].length, count = first.shape[k], count + 1
-            for index in range(len(arrays)):
+            for index in range(held):
                 axes[place].strides[index] = (<cnp.ndarray>arrays[index]).strides[k]
     for k in range(count):
         fits = fused > 0
-        for index in range(len(arrays) if fits else 0):
+        for index in range(held if fits else 0):
             fits &= axes[k].strides[index] == axes[fused - 1].strides[index] * axes[fused - 1].length
         if fits:
             axes[fused - 1].length *= axes[k].length
@@ -191,140 +207,168 @@ cdef int batch_axes(list arrays, int axis, Axis *axes) except -1:
 
 # Calls
 
+@cython.final
 cdef class Parameter:
     cdef str name
-    cdef cnp.dtype dtype
-    cdef int ndim, may_be  # ndim is 0 for a number; may_be counts arrays, or is -1
+    cdef object dtype
+    cdef char kind
+    cdef int itemsize, ndim, may_be  # ndim is 0 for a number; may_be counts arrays, or is -1
+    cdef int64_t least, greatest
     cdef bint reads, writes, dense
 
     def __init__(self, name, dtype, ndim=0, access="in", dense=False, may_be=-1):
         self.name, self.dtype, self.ndim, self.may_be = name, np.dtype(dtype), ndim, may_be
+        self.kind, self.itemsize = ord(self.dtype.kind), self.dtype.itemsize
         self.reads, self.writes, self.dense = access != "out", access != "in", dense
+        if self.kind in b"iu":
+            self.least = -(2 ** (8 * self.dtype.itemsize - 1)) if self.kind == b"i" else 0
+            self.greatest = min(2 ** (8 * self.dtype.itemsize) - 1 + self.least, 2**63 - 1)
 
     cdef int64_t word(self, value) except? -1:
         cdef double real
         cdef int64_t word
-        if self.dtype.kind == b"b":
+        if self.kind == b"b":
             return 1 if value else 0
-        if self.dtype.kind == b"f":
+        if self.kind == b"f":
             real = value
             memcpy(&word, &real, sizeof(word))
             return word
-        if self.dtype.kind == b"u" and self.dtype.itemsize == 8:
+        if self.kind == b"u" and self.itemsize == 8:
             return <unsigned long long>value
         word = value
-        if self.dtype.itemsize < 8:
-            if not 0 <= word + ((self.dtype.kind == b"i") * (<int64_t>1 << (8 * self.dtype.itemsize - 1))) < (<int64_t>1 << (8 * self.dtype.itemsize)):
-                raise OverflowError(f"{self.name} = {value} does not fit in {self.dtype}")
+        if not self.least <= word <= self.greatest:
+            raise OverflowError(f"{self.name} = {value} does not fit in {self.dtype}")
         return word
 
-    cdef cnp.ndarray accept(self, value, bint bits):
-        cdef cnp.ndarray array
+    cdef int require(self, value, bint bits, bint batched) except -1:
         if not cnp.PyArray_Check(value):
             raise TypeError(f"{self.name} must be an array, not {type(value).__name__}")
-        array = value
-        if cnp.PyArray_ITEMSIZE(array) != self.dtype.itemsize or (
-            array.descr.kind not in b"biufmM" if bits else array.descr.kind != self.dtype.kind
+        cdef cnp.ndarray array = value
+        cdef char kind = array.descr.kind
+        if cnp.PyArray_ITEMSIZE(array) != self.itemsize or not (
+            kind in b"biufmM" if bits else kind == self.kind
         ):
             raise TypeError(f"{self.name} must hold {self.dtype}, not {value.dtype}")
+        if (self.ndim != 3 or self.dense) if batched else array.ndim != self.ndim:
+            raise ValueError(f"{self.name} must have {self.ndim} dimensions")
         if self.writes and not cnp.PyArray_ISWRITEABLE(array):
             raise ValueError("output array is read-only")
-        return array
+        return 0
 
-    cdef bint can_use(self, cnp.ndarray array) noexcept:
+    cdef bint can_use(self, PyObject **arrays, int held, int place) noexcept:
+        cdef cnp.ndarray array = <cnp.ndarray>arrays[place], other
         cdef int last = array.ndim - 1
-        if self.dense and array.shape[last] > 1 and array.strides[last] != self.dtype.itemsize:
+        if self.dense and array.shape[last] > 1 and array.strides[last] != self.itemsize:
             return False
+        for index in range(held if self.writes else 0):
+            other = <cnp.ndarray>arrays[index]
+            if index != place and overlap(array, other):
+                if index != self.may_be or not coincide(array, other):
+                    return False
         return cnp.PyArray_ISBEHAVED_RO(array) and not (self.writes and may_overlap_itself(array))
 
+    cdef stand_in(self, array):
+        make = np.array if self.reads else np.empty_like
+        native = array.dtype.newbyteorder("=")
+        return make(array, native, order="C" if self.dense else "K", subok=False)
 
+
+cdef struct Call:
+    # Borrowed: the caller's arguments, or the stand-ins, keep them alive.
+    PyObject *values[MAX_WORDS]
+    PyObject *arrays[MAX_ARRAYS]
+    int held
+    int axis  # -1 unless the call is along one
+
+
+@cython.final
 cdef class Kernel:
     cdef str name
     cdef pb_entry *entry
-    cdef list parameters  # with records spread out
-    cdef Py_ssize_t arity
+    cdef tuple parameters, array_parameters  # with records spread out
     cdef bint bits
 
     def __init__(self, name, bits=False):
-        index, self.arity, described = _manifest.KERNELS[name]
+        index, described = _manifest.KERNELS[name]
         self.name, self.entry, self.bits = name, pb_entries[index], bits
-        self.parameters = [Parameter(*description) for description in described]
+        self.parameters = tuple([Parameter(*description) for description in described])
+        self.array_parameters = tuple([p for p in self.parameters if (<Parameter>p).ndim])
 
     def __call__(self, *arguments):
         self.call(arguments, -1)
 
-    def along(self, int axis, *arguments):
+    def along(self, int axis, /, *arguments):
         if axis < 0:
             raise ValueError("the axis must be counted from the first")
         self.call(arguments, axis)
 
     cdef int call(self, tuple arguments, int axis) except -1:
-        cdef list values = [], arrays = [], stand_ins = None
+        cdef Call call
         cdef Parameter parameter
-        cdef cnp.ndarray array, other
-        cdef bint usable
-        for argument in arguments:
-            if isinstance(argument, tuple):
-                for field in range(len(<tuple>argument)):
-                    values.append((<tuple>argument)[field])
-            else:
-                values.append(argument)
-        if len(arguments) != self.arity or len(values) != len(self.parameters):
-            raise TypeError(f"{self.name} takes ({', '.join([(<Parameter>p).name for p in self.parameters])})")
-        for index in range(len(values)):
-            parameter = self.parameters[index]
-            if parameter.ndim:
-                array = parameter.accept(values[index], self.bits)
-                if array.ndim != parameter.ndim if axis < 0 else (parameter.ndim != 3 or parameter.dense):
-                    raise ValueError(f"{parameter.name} must have {parameter.ndim} dimensions")
-                arrays.append(array)
-        place = 0
-        for parameter in self.parameters:
-            if not parameter.ndim:
-                continue
-            array = arrays[place]
-            usable = parameter.can_use(array)
-            for index in range(len(arrays) if parameter.writes else 0):
-                other = arrays[index]
-                if index != place and overlap(array, other):
-                    usable &= index == parameter.may_be and coincide(array, other)
-            if not usable:
-                make = np.array if parameter.reads else np.empty_like
-                native = array.dtype.newbyteorder("=")
-                arrays[place] = make(array, native, order="C" if parameter.dense else "K", subok=False)
-                if parameter.writes:
-                    stand_ins = [*(stand_ins or ()), (array, arrays[place])]
-            place += 1
-        self.run(values, arrays, axis)
-        if stand_ins:
-            for array, other in stand_ins:
-                np.copyto(np.asarray(array), other)
+        cdef list stand_ins = None
+        call.axis = axis
+        self.gather(&call, arguments)
+        for place in range(call.held):
+            parameter = <Parameter>self.array_parameters[place]
+            if not parameter.can_use(call.arrays, call.held, place):
+                array = <object>call.arrays[place]
+                stand_in = parameter.stand_in(array)
+                stand_ins = [*(stand_ins or ()), (parameter.writes, array, stand_in)]
+                call.arrays[place] = <PyObject *>stand_in
+        self.run(&call)
+        if stand_ins is not None:
+            for is_output, array, stand_in in stand_ins:
+                if is_output:
+                    np.copyto(np.asarray(array), stand_in)
         return 0
 
-    cdef int run(self, list values, list arrays, int axis) except -1:
+    cdef int gather(self, Call *call, tuple arguments) except -1:
+        cdef Py_ssize_t count = 0
+        cdef bint is_record
+        cdef Parameter parameter
+        for argument in arguments:
+            is_record = isinstance(argument, tuple)
+            for field in range(len(<tuple>argument) if is_record else 1):
+                value = (<tuple>argument)[field] if is_record else argument
+                call.values[count % MAX_WORDS] = <PyObject *>value
+                count += 1
+        if count != len(self.parameters):
+            names = ", ".join([(<Parameter>p).name for p in self.parameters])
+            raise TypeError(f"{self.name} takes ({names})")
+        call.held = 0
+        for index in range(count):
+            parameter = <Parameter>self.parameters[index]
+            if parameter.ndim:
+                parameter.require(<object>call.values[index], self.bits, call.axis >= 0)
+                call.arrays[call.held] = call.values[index]
+                call.held += 1
+        return 0
+
+    cdef int run(self, Call *given) except -1:
         cdef int64_t[MAX_WORDS] words
         cdef int[MAX_ARRAYS] addresses  # where each array's is, in the words
         cdef Axis[MAX_AXES] axes
-        cdef int axis_count = batch_axes(arrays, axis, axes) if axis >= 0 else 0
-        cdef int at = 0, place = 0, k
-        cdef int64_t elements = 0, size
+        cdef int axis = given.axis, at = 0, place = 0, k
+        cdef int count = batch_axes(given.arrays, given.held, axis, axes) if axis >= 0 else 0
+        cdef int64_t elements = 0, stride
         cdef Parameter parameter
         cdef cnp.ndarray array
-        for index in range(len(values)):
-            parameter = self.parameters[index]
+        for index in range(len(self.parameters)):
+            parameter = <Parameter>self.parameters[index]
             if not parameter.ndim:
-                words[at], at = parameter.word(values[index]), at + 1
+                words[at] = parameter.word(<object>given.values[index])
+                at += 1
                 continue
-            array, size = arrays[place], parameter.dtype.itemsize
+            array = <cnp.ndarray>given.arrays[place]
             addresses[place], words[at] = at, <int64_t>array.data
             elements += cnp.PyArray_SIZE(array)
             for k in range(parameter.ndim):
                 if axis < 0 or k == 2:
                     words[at + 1 + k] = array.shape[k if axis < 0 else axis]
-                    words[at + 1 + parameter.ndim + k] = array.strides[k if axis < 0 else axis] // size
+                    stride = array.strides[k if axis < 0 else axis]
                 else:
-                    words[at + 1 + k] = axes[1 - k].length
-                    words[at + 1 + parameter.ndim + k] = axes[1 - k].strides[place] // size
+                    words[at + 1 + k], stride = axes[1 - k].length, axes[1 - k].strides[place]
+                words[at + 1 + parameter.ndim + k] = stride // parameter.itemsize
             at, place = at + 1 + 2 * parameter.ndim - parameter.dense, place + 1
         if axis >= 0 and elements == 0:
             return 0
@@ -338,10 +382,10 @@ cdef class Kernel:
         if tallies is not None:
             call.trace = (<cnp.ndarray>tallies).data
         if axis >= 0 and elements < BRIEF_CALL:
-            error = run_batch(&call, self.entry, words, addresses, place, axes, axis_count)
+            error = run_batch(&call, self.entry, words, addresses, place, axes, count)
         else:
             with nogil:
-                error = run_batch(&call, self.entry, words, addresses, place, axes, axis_count)
+                error = run_batch(&call, self.entry, words, addresses, place, axes, count)
         return fail(error) if error else 0
 
 

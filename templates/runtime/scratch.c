@@ -18,12 +18,11 @@ static atomic_size_t kept_bytes;
 size_t pb_scratch_kept(void) { return kept_bytes; }
 
 static block *map_block(size_t bytes) {
-    size_t unit = bytes < HUGE_PAGE ? SMALLEST_BLOCK : HUGE_PAGE;
-    bytes = (bytes + unit - 1) / unit * unit;
+    bytes = (bytes + SMALLEST_BLOCK - 1) / SMALLEST_BLOCK * SMALLEST_BLOCK;
     block *fresh = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (fresh == MAP_FAILED) return NULL;
 #ifdef MADV_HUGEPAGE
-    if (unit == HUGE_PAGE) madvise(fresh, bytes, MADV_HUGEPAGE);
+    if (bytes >= 2 * HUGE_PAGE) madvise(fresh, bytes, MADV_HUGEPAGE);
 #endif
     size_t kept = kept_bytes;
     while (kept + bytes <= PB_SCRATCH_KEPT &&

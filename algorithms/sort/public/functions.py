@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy import asanyarray, empty_like, ndarray
+from numpy import asanyarray, ndarray
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike
 
-from pbgen.binding import Kernel
+from pbgen.binding import Kernel, empty_like
 
 from . import foreign
 from .orders import Order, order_of
@@ -40,6 +40,7 @@ def _kernels(dtype: np.dtype) -> _Kernels:
     return _Kernels(sort, argsort, top_k, order_of(dtype, False), order_of(dtype, True))
 
 
+_INDEX = np.dtype(np.int64)
 _KERNELS = {type(dtype): _kernels(dtype) for dtype in map(np.dtype, "?bBhHiIlLqQefdmM")}
 
 
@@ -128,7 +129,7 @@ def argsort(
     kernels = _kernels_for(a, order)
     if kernels is None:
         return foreign.argsort(a, axis, order, descending)
-    indices = empty_like(a, np.intp)
+    indices = empty_like(a, _INDEX)
     kernels.argsort.along(axis, a, indices, kernels.falling if descending else kernels.rising)
     return indices
 
@@ -164,7 +165,7 @@ def top_k(
         indices = foreign.argsort(a, axis, None, mode == "largest").take(range(k), axis)
         return TopK(np.take_along_axis(a, indices, axis), indices)
     shape[axis] = k
-    values, indices = empty_like(a, shape=shape), empty_like(a, np.intp, shape=shape)
+    values, indices = np.empty_like(a, shape=shape), np.empty_like(a, _INDEX, shape=shape)
     kernels.top_k.along(
         axis, a, values, indices, kernels.falling if mode == "largest" else kernels.rising
     )

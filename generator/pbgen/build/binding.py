@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pbgen.build.files import atomically, cache_folder, digest, resource
+from pbgen.build.files import atomically, cache_folder, digest
 from pbgen.build.toolchain import Unit, run
 from pbgen.compiler import forms, source
 from pbgen.compiler.program import Program
@@ -19,21 +19,20 @@ from pbgen.errors import CompileError
 MAX_ARRAYS, MAX_WORDS = 16, 255  # as in _core.pyx
 
 
-def binding_unit(library_name: str) -> Unit:
-    template = resource("dist_templates") / "package" / "_core.pyx"
-    key = digest(template.read_text(), library_name, version("cython"), np.__version__, sys.version)
+def extension_unit(module: str, file: str, text: str) -> Unit:
+    """The C that Cython makes of one module."""
+    key = digest(module, text, version("cython"), np.__version__, sys.version)
     generated = cache_folder("bindings") / f"{key}.c"
     if not generated.exists():
         with atomically(generated) as partial:
-            options = ["--module-name", f"{library_name}._core", "-w", str(template.parent)]
-            run(
-                [sys.executable, "-m", "cython", *options, template.name, "-o", str(partial)],
-                "Cython",
-            )
+            (partial.parent / file).write_text(text, encoding="utf-8")
+            options = ["-3", "-X", "annotation_typing=False", "--module-name", module]
+            paths = ["-w", str(partial.parent), file, "-o", str(partial)]
+            run([sys.executable, "-P", "-m", "cython", *options, *paths], f"Cython, on {module},")
     folders = (sysconfig.get_path("include"), np.get_include())
     exported = '-DPyMODINIT_FUNC=__attribute__((visibility("default"))) PyObject *'
     flags = ("-O2", "-DNDEBUG", exported, *(f"-I{folder}" for folder in folders))
-    return Unit("_core.c", generated.read_text(encoding="utf-8"), flags)
+    return Unit(f"{module}.c", generated.read_text(encoding="utf-8"), flags)
 
 
 def _described(instance: Instance) -> Iterator[tuple[Any, ...]]:
@@ -62,10 +61,7 @@ def _described(instance: Instance) -> Iterator[tuple[Any, ...]]:
 def manifest(program: Program, summary: str) -> str:
     entries = list(program.entries)
     instances = [options.instance for options in program.space.values()]
-    kernels = {
-        i.name: (entries.index(i.name), len(i.transform.signature.names), list(_described(i)))
-        for i in instances
-    }
+    kernels = {i.name: (entries.index(i.name), list(_described(i))) for i in instances}
     traces = [(instance.name, case.value, case.when) for instance, case in program.traces]
     values = {"KERNELS": kernels, "TRACES": traces, "SUMMARY": summary}
     lines = (f"{name} = {pformat(value, width=100)}\n" for name, value in values.items())

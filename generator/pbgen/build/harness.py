@@ -69,7 +69,8 @@ class Harness:
             if self._loaded.get(name) != own:
                 self._loaded[name] = own
                 for symbol, numbers in tables.contents(options, config).items():
-                    (ctypes.c_double * len(numbers)).in_dll(self.library, symbol)[:] = numbers
+                    table = ctypes.c_double.in_dll(self.library, symbol)
+                    ctypes.memmove(ctypes.byref(table), numbers.ctypes.data, numbers.nbytes)
 
     def set_threads(self, count: int) -> None:
         self.library.pb_set_num_threads(count)

@@ -30,7 +30,7 @@ from pbgen.tuner.lab import Lab
 from pbgen.tuner.objective import TrialFailed
 from pbgen.tuner.profile import Profile, ProfileReader, dumps
 from pbgen.tuner.race import Failure, IncumbentFailed, Referee
-from pbgen.tuner.search import Search
+from pbgen.tuner.search import Search, weight
 from pbgen.tuner.store import Store
 
 # Seconds of search for each unit of the transforms' training weights, and the ensemble's patience.
@@ -167,7 +167,7 @@ def _tune(
 ) -> tuple[Profile, bool]:
     progress, space = request.progress, program.space
     pace, patience = EFFORTS[request.effort]
-    budget = pace * sum(options.instance.transform.training.weight for options in space.values())
+    budget = pace * sum(map(weight, space.values()))
     if time.monotonic() >= deadline:
         progress.warn("the time limit left no time to search, so this is the model's configuration")
         return seed, False
@@ -241,14 +241,14 @@ def _package(request: Request, toolchain: Toolchain, tunable: Program, profile: 
     library, progress = request.library, request.progress
     progress.stage("Compiling C for the wheel")
     program = compile_frozen(tunable.space, profile.config, tunable.target)
-    objects = wheel.compile_objects(library, program, toolchain, progress.advance)
+    extensions = wheel.compile_extensions(library, program, toolchain, progress.advance)
     if program.target.runs_here():
         progress.stage("Checking the kernels")
         _check_kernels(library, toolchain, program, profile)
     progress.stage("Packaging")
     text, chosen = dumps(profile), summary(program.space, profile)
     path = request.out / f"{library.name}.profile.toml"
-    built = wheel.write_wheel(library, program, objects, text, chosen, request.out)
+    built = wheel.write_wheel(library, program, extensions, text, chosen, request.out)
     write_text(path, text)
     return Built(built, path, chosen)
 

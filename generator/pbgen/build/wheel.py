@@ -6,13 +6,14 @@ import shutil
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import tomli_w
 from jinja2 import StrictUndefined, Template
 
-from pbgen.build.binding import binding_unit, manifest
+from pbgen.build.binding import extension_unit, manifest
 from pbgen.build.files import atomically, digest, resource
 from pbgen.build.library import Family, Library
 from pbgen.build.toolchain import Advance, Toolchain, run, units_of
@@ -23,33 +24,53 @@ _OWN_NAMES = ("explain", "get_num_threads", "set_num_threads", "show_config")
 _IGNORED_VARIABLES = ("CFLAGS", "CPPFLAGS", "LDFLAGS")  # they might hold -ffast-math
 
 
-def compile_objects(
+def compile_extensions(
     library: Library, program: Program, toolchain: Toolchain, advance: Advance | None = None
-) -> list[Path]:
-    units = units_of(program, f"{library.name.upper()}_NUM_THREADS", stopwatch=program.tunable)
-    return toolchain.compile([*units, binding_unit(library.name)], advance)
+) -> dict[str, list[Path]]:
+    """The objects of each extension module. Public functions are compiled too, since a small call
+    has less than a microsecond to spend."""
+    core = f"{library.name}._core"
+    bindings = {
+        core: ("_core.pyx", (resource("dist_templates") / "package" / "_core.pyx").read_text())
+    }
+    for family in filter(exports_of, library.families):
+        text = _public_text(family.folder / "public" / "functions.py")
+        bindings[f"{library.name}._{family.name}.functions"] = ("functions.py", text)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        units = list(pool.map(lambda module: extension_unit(module, *bindings[module]), bindings))
+    units += units_of(program, f"{library.name.upper()}_NUM_THREADS", stopwatch=program.tunable)
+    objects = toolchain.compile(units, advance)
+    extensions = {module: [own] for module, own in zip(bindings, objects, strict=False)}
+    extensions[core] += objects[len(bindings) :]
+    return extensions
+
+
+def _public_text(path: Path) -> str:
+    text = path.read_text(encoding="utf-8-sig")
+    return text.replace("from pbgen.binding import", "from .._core import")
 
 
 def write_wheel(
     library: Library,
     program: Program,
-    objects: Sequence[Path],
+    extensions: Mapping[str, list[Path]],
     profile: str,
     summary: str,
     folder: Path,
 ) -> Path:
     """The wheel appears whole or not at all, and then takes the place of the library's last."""
     files = _package_files(library, program, profile, summary)
-    label = f"{program.target.name}.h{digest(files, [path.name for path in objects])[:10]}"
+    label = f"{program.target.name}.h{digest(files, [p.name for own in extensions.values() for p in own])[:10]}"
     files |= _project_files(library, f"{library.version}+{label}")
     environment = {key: value for key, value in os.environ.items() if key not in _IGNORED_VARIABLES}
     with tempfile.TemporaryDirectory(prefix="pbgen-") as staging:
         for name, text in files.items():
             Path(staging, name).parent.mkdir(parents=True, exist_ok=True)
             Path(staging, name).write_text(text, encoding="utf-8")
-        Path(staging, "objects").mkdir()
-        for path in objects:
-            shutil.copy(path, Path(staging, "objects"))
+        for module, objects in extensions.items():
+            Path(staging, "objects", module).mkdir(parents=True)
+            for path in objects:
+                shutil.copy(path, Path(staging, "objects", module))
         command = [sys.executable, "-P", "-m", "build", "--wheel", "--no-isolation", staging]
         run(command, "packaging", environment)
         (built,) = Path(staging, "dist").iterdir()
@@ -104,9 +125,7 @@ def _package_files(
     }
     for family in library.families:
         for path in sorted((family.folder / "public").glob("*.py")):
-            text = path.read_text(encoding="utf-8-sig").replace(
-                "from pbgen.binding import", "from .._core import"
-            )
+            text = _public_text(path)
             files[f"_{family.name}/{path.name}"] = text
             files[f"_{family.name}/{path.stem}.pyi"] = _stub(text)
     return {f"{library.name}/{name}": text for name, text in files.items()}

@@ -67,6 +67,10 @@ def _evaluate(frame: Frame, node: ast.expr) -> Any:
             return {
                 value_of(k): value_of(v) for k, v in zip(node.keys, node.values, strict=True) if k
             }
+        case ast.JoinedStr():
+            return "".join(map(value_of, node.values))
+        case ast.FormattedValue(conversion=-1):
+            return format(value_of(node.value), value_of(node.format_spec) if node.format_spec else "")
         case ast.UnaryOp():
             return OPERATORS[type(node.op)](value_of(node.operand))
         case ast.BinOp():

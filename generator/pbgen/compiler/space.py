@@ -48,7 +48,7 @@ class Reach:
 
     knobs: frozenset[str]
     callees: frozenset[str]
-    uses_workers: bool
+    forks: bool
 
 
 @dataclass(frozen=True)
@@ -85,3 +85,11 @@ class Options:
 
 # By instance name, callees before their callers.
 Space = Mapping[str, Options]
+
+
+def forks(space: Space, name: str) -> bool:
+    """Whether an instance, or anything that it calls, has parallel tasks."""
+    names = [name]
+    for caller in names:
+        names += {c for reach in space[caller].reach.values() for c in reach.callees} - {*names}
+    return any(reach.forks for callee in names for reach in space[callee].reach.values())

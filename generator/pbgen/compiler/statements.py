@@ -13,7 +13,7 @@ from pbgen.compiler.expressions import OPERATORS, assign, evaluate, unsupported
 from pbgen.compiler.frames import Frame
 from pbgen.compiler.joins import Join
 from pbgen.compiler.types import BOOL, INDEX
-from pbgen.compiler.values import Value, fail, lower, require
+from pbgen.compiler.values import Value, fail, lower, require, stage
 from pbgen.errors import CompileError
 
 Exit = Callable[[Any], None]
@@ -252,7 +252,10 @@ class _Runner:
         if not isinstance(node.target, ast.Name):
             raise CompileError("a parallel loop counts in one name")
         self.frame.variables.pop(node.target.id, None)
-        _spawn(tasks, tasks.count, partial(self.task, node.body, node.target))
+        if type(tasks.count) is int and tasks.count == 1:
+            self.task(node.body, node.target, stage(0))
+        else:
+            _spawn(tasks, tasks.count, partial(self.task, node.body, node.target))
 
     def block_of_tasks(self, node: ast.With, tasks: Any) -> None:
         def each_statement(index: Value) -> None:
@@ -268,11 +271,11 @@ class _Runner:
             _spawn(tasks, 1, partial(self.task, node.body, None))
 
 
-def _spawn(tasks: Tasks, count: Any, stage: Callable[[Value], None]) -> None:
+def _spawn(tasks: Tasks, count: Any, run: Callable[[Value], None]) -> None:
     builder, index = current(), ir.Var(INDEX)
     with builder.nested(task=True) as body:
         builder.bind(index)
-        stage(Value(index))
+        run(Value(index))
     task = builder.host.outline(index, body)
     inputs = (lower(count, INDEX), lower(tasks.enabled, BOOL), *task.parameters[1:])
     builder.emit(ir.Spawn(task, tasks.parallel, inputs=inputs))

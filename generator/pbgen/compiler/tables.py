@@ -6,13 +6,14 @@ Each layout is written here once, as the code that reads it beside the code that
 import math
 from collections.abc import Callable, Container, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from pbgen.compiler import ir
 from pbgen.compiler.builder import current
-from pbgen.compiler.cases import MAX_CASES, MAX_STEPS, Case, Condition, Config, Steps
+from pbgen.compiler.cases import MAX_CASES, MAX_STEPS, Case, Config, Steps
 from pbgen.compiler.declarations import Knob
 from pbgen.compiler.domains import Enum, Float, Integer, Permutation
 from pbgen.compiler.printer import identifier
@@ -21,6 +22,8 @@ from pbgen.compiler.types import BOOL, INDEX, REAL, Type
 from pbgen.compiler.values import Value, apply, common_type, stage
 from pbgen.compiler.views import View, dense_view
 from pbgen.errors import CompileError
+
+SIZE_CLASSES = 64
 
 Measure = Callable[[str], Value]  # the value of one of the selector's tests
 Attempt = Callable[[str], None]  # tries a choice, and leaves the selector if it applied
@@ -81,30 +84,36 @@ def read_knob(knob: Knob, key: str, config: Config | None, size: Callable[[], Va
 
 
 def _selector_length(instance: Instance) -> int:
-    return MAX_CASES * (1 + 2 * len(instance.transform.tests))
+    return MAX_CASES * (SIZE_CLASSES + 1 + 2 * len(instance.transform.tests))
 
 
-def _selector_rows(options: Options, config: Config) -> list[float]:
-    """For each case the number of its choice, and then the range of every test."""
-    row: list[float] = []
+def _selector_table(options: Options, config: Config) -> np.ndarray:
+    """First, for each bit length of the size, where the rows that may apply start; so a long
+    selector is timed almost as it will run when frozen. Then a row for each case: the number of
+    its choice, and the range of every test."""
+    transform, names, rows = options.instance.transform, list(options.choices), []
     for case in options.cases(config):
-        row.append(list(options.choices).index(case.value))
-        given = {condition.test: condition for condition in case.conditions}
-        for test in options.instance.transform.tests:
-            row += (given.get(test, Condition(test)).low, given.get(test, Condition(test)).high)
-    return row
+        given = {c.test: (c.low, c.high) for c in case.conditions}
+        ranges = (given.get(test, (-math.inf, math.inf)) for test in transform.tests)
+        rows.append([names.index(case.value), *chain.from_iterable(ranges)])
+    table, column = np.array(rows), 1 + 2 * transform.tests.index(transform.signature.main_size)
+    ends = 2.0 ** np.arange(SIZE_CLASSES)[:, None]
+    excluded = (table[:, column] >= ends) | (table[:, column + 1] <= ends // 2)
+    index = np.zeros((SIZE_CLASSES, MAX_CASES))
+    index[:, : len(rows)] = index.size + np.argsort(excluded, kind="stable") * table.shape[1]
+    return np.concatenate([index.ravel(), table.ravel()])
 
 
 def select_by_table(
     instance: Instance, choices: Sequence[str], measure: Measure, attempt: Attempt
 ) -> None:
-    builder, tests, label = current(), instance.transform.tests, ir.Label()
-    table, at = _table(instance.key("selector"), _selector_length(instance)), ir.Var(INDEX, "row")
-    bounds = tuple(stage(bound).node for bound in (0, len(table), 1 + 2 * len(tests)))
+    builder, transform, label = current(), instance.transform, ir.Label()
+    table, turn = _table(instance.key("selector"), _selector_length(instance)), ir.Var(INDEX, "k")
+    starts = table[measure(transform.signature.main_size).bit_length() * MAX_CASES :]
     with builder.nested(repeats=True) as body:
-        builder.bind(at)
-        row = table[Value(at) :]
-        for k, test in enumerate(tests):
+        builder.bind(turn)
+        row = table[starts[Value(turn)].astype(int) :]
+        for k, test in enumerate(transform.tests):
             low, high = row[1 + 2 * k], row[2 + 2 * k]
             with builder.when(((low > -math.inf) | (high < math.inf)).node):
                 value = measure(test).astype(float)
@@ -114,7 +123,8 @@ def select_by_table(
         for number, name in enumerate(choices):
             with builder.when((chosen == number).node):
                 attempt(name)
-    builder.emit(ir.For(label, True, binds=(at,), inputs=bounds, bodies=(body,)))
+    bounds = tuple(stage(bound).node for bound in (0, MAX_CASES, 1))
+    builder.emit(ir.For(label, True, binds=(turn,), inputs=bounds, bodies=(body,)))
 
 
 def select_by_case(
@@ -141,12 +151,12 @@ def lengths(space: Space) -> dict[str, int]:
     return found
 
 
-def contents(options: Options, config: Config) -> dict[str, list[float]]:
+def contents(options: Options, config: Config) -> dict[str, np.ndarray]:
     """One instance's tables. A step that is not in use starts at infinity."""
     key = options.instance.key
-    found = {symbol(key("selector")): _selector_rows(options, config)}
+    found = {symbol(key("selector")): _selector_table(options, config)}
     for name, knob in options.knobs.items():
         row = [float(number) for number in _knob_row(knob, config[key(name)])]
         unused = [math.inf, *[0.0] * _width(knob)] * MAX_STEPS
-        found[symbol(key(name))] = (row + unused)[: _knob_length(knob)]
+        found[symbol(key(name))] = np.array(row + unused)[: _knob_length(knob)]
     return found

@@ -11,7 +11,7 @@ import numpy as np
 
 from pbgen.compiler.cases import Condition
 
-MAX_DEPTH = 4
+MAX_DEPTH = 5
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def adaptive_tree(examples: Examples, depth: int = MAX_DEPTH) -> Tree:
     )
     trees = [
         _branch(examples, feature, threshold, lambda side: adaptive_tree(side, depth - 1))
-        for _, feature, threshold in ranked[:depth]
+        for _, feature, threshold in ranked[: max(depth - 2, 1)]
     ]
     return min(trees, key=lambda tree: total_cost(tree, examples), default=best_single(examples))
 

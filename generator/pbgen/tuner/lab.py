@@ -17,7 +17,7 @@ from pbgen.tuner.objective import Measurement, TrialFailed
 from pbgen.tuner.trial import Batch, Input
 
 KEPT_INPUT_BYTES = 600 << 20
-BRIEF = 0.001  # a batch quicker than this runs once more, as its first run mostly warms caches
+BRIEF = 150e-6  # a batch quicker than this is repeated, as its first run mostly warms caches
 
 
 class Lab:
@@ -133,8 +133,10 @@ class _Bench:
         return Measurement(seconds, frozenset(depths), outermost)
 
     def cost(self, batch: Batch, limit: float) -> float:
-        seconds = batch.run(self.harness, limit)
-        return batch.run(self.harness, limit) if seconds * len(batch.calls) < BRIEF else seconds
+        runs = [batch.run(self.harness, limit)]
+        while sum(runs) * len(batch.calls) < BRIEF and len(runs) < 4:
+            runs.append(batch.run(self.harness, limit))
+        return min(runs)
 
     def features(self, batch: Batch, limit: float) -> dict[str, tuple[float, float]]:
         transform = batch.instance.transform

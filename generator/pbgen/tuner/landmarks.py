@@ -7,13 +7,12 @@ gives up costs only the time that it took, every chain's cost follows from timin
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from itertools import count
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pbgen.compiler.cases import Case, Cases, Condition, Config, Steps
+from pbgen.compiler.cases import Case, Cases, Condition, Config
 from pbgen.tuner import classifiers
 from pbgen.tuner.axes import knob_axes
 from pbgen.tuner.classifiers import LEARNERS, Examples
@@ -34,6 +33,7 @@ MOST_ROUNDS = 12
 @dataclass(frozen=True)
 class Observation:
     spec: Input
+    weight: float
     base: float  # the cost under the selector alone
     taken: Mapping[str, float]  # the cost of each rule that applied
     wasted: Mapping[str, float]  # and what each that gave up added
@@ -94,6 +94,25 @@ def adapt(session: Session, config: Config) -> tuple[Config, dict[str, Any]]:
     }
 
 
+def _weight(session: Session, pattern: str) -> int:
+    """Typical inputs count for about a third of all, so that others do not gain at their cost."""
+    training = session.options.instance.transform.training
+    is_typical = pattern in training.typical
+    return max(len(training.special) // (2 * len(training.typical)), 1) if is_typical else 1
+
+
+def fresh_inputs(session: Session) -> Workload:
+    """Every pattern by its weight, at sizes and seeds that training did not see."""
+    training = session.options.instance.transform.training
+    patterns = [p for p in training.typical + training.special for _ in range(_weight(session, p))]
+    inputs = (
+        Input(session.name, pattern, size * 6 // 5, session.seed + 1000 + k, single=True)
+        for size in _sizes(session)[-4::2]
+        for k, pattern in enumerate(patterns)
+    )
+    return Workload(tuple(inputs), session.threads)
+
+
 def _sizes(session: Session) -> list[int]:
     ladder = session.ladder[:-2] or session.ladder
     return [size for size in ladder if size > SMALLEST][::-2][::-1] or ladder[-1:]
@@ -110,11 +129,13 @@ def _with_effort(session: Session, config: Config, move: float) -> Config:
 
 
 def _observe(session: Session, config: Config, efforts: list[Config]) -> Iterator[Observation]:
-    """Rounds of every pattern at every size. Later rounds drop the rules that never came close."""
+    """Rounds of every pattern at every size. Later rounds drop the rules that never came close,
+    and most of them leave out the costliest size."""
     training, choices = session.options.instance.transform.training, list(session.options.choices)
     rng, close = np.random.default_rng(session.seed), set()
     for round_ in range(MOST_ROUNDS):
-        for index, size in enumerate(_sizes(session)):
+        sizes = _sizes(session)
+        for index, size in enumerate(sizes[:-1] if round_ % 3 and sizes[1:] else sizes):
             for pattern in training.typical + training.special:
                 if not session.has_time:
                     return
@@ -165,7 +186,9 @@ def _observation(
     taken |= {first.outermost: base} if first.outermost in choices else {}
     wasted = {choice: max(cost - base, 0.01 * base) for choice, cost in wasted.items()}
     features = tuple(referee.objective.features(effort, spec) for effort in efforts)
-    return Observation(spec, base, taken, wasted, features), failures
+    return Observation(
+        spec, _weight(session, spec.pattern), base, taken, wasted, features
+    ), failures
 
 
 def _landmarks(observations: list[Observation]) -> list[Chain]:
@@ -183,7 +206,7 @@ def _best_chain(group: list[Observation]) -> Chain:
     choices, chain = sorted({choice for o in group for choice in o.taken}), ()
 
     def cost(chain: Chain) -> float:
-        return sum(observation.cost(chain) for observation in group)
+        return sum(o.weight * o.cost(chain) for o in group)
 
     for _ in range(LONGEST_CHAIN):
         places = range(len(chain) + 1)
@@ -196,8 +219,9 @@ def _best_chain(group: list[Observation]) -> Chain:
 
 def _examples(observations: list[Observation], chains: list[Chain], effort: int) -> Examples:
     measured = np.array([list(o.features[effort].values()) for o in observations])
-    best = np.array([[o.best] for o in observations])
+    weights = np.array([[o.weight] for o in observations])
+    weights = weights / weights.mean()
+    extraction = measured[..., 1] / np.array([[o.best] for o in observations])
     costs = np.array([[o.cost(chain) for chain in chains] for o in observations])
-    return Examples(
-        tuple(observations[0].features[effort]), measured[..., 0], measured[..., 1] / best, costs
-    )
+    names = tuple(observations[0].features[effort])
+    return Examples(names, measured[..., 0], weights * extraction, weights * costs)

@@ -5,11 +5,10 @@ drift cancels. Medians shrug off spikes. Each challenger runs until it clearly d
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean, median
 
-from pbgen.build.files import digest
 from pbgen.compiler.cases import Config
 from pbgen.tuner.objective import Measurement, Objective, TrialFailed, Workload
 from pbgen.tuner.store import Store
@@ -45,7 +44,6 @@ class Standing:
     config: Config
     ratio: float  # its cost over the incumbent's
     wins: bool = False
-    used: frozenset[tuple[str, str]] = frozenset()
     outermost: frozenset[str | None] = frozenset()
     failure: Failure | None = None
 
@@ -56,13 +54,13 @@ class Referee:
     store: Store
     deadline: float = math.inf
     failures: list[Failure] = field(default_factory=list)
-    _checked: dict[tuple[str, Input, int], Measurement] = field(default_factory=dict)
+    _checked: dict[tuple[object, Input, int], Measurement] = field(default_factory=dict)
 
     def check(
         self, config: Config, spec: Input, threads: int, limit: float = math.inf
     ) -> Measurement:
         """Checks each configuration once on each input. Raises TrialFailed."""
-        key = (digest(config), spec, threads)
+        key = (tuple(config.values()), spec, threads)
         if key not in self._checked:
             measurement = self.objective.check(config, spec, threads, self._within_time(limit))
             self._within_time(limit)
@@ -104,13 +102,15 @@ class Referee:
         challengers: Sequence[Config],
         workload: Workload,
         margin: float = MARGIN,
+        counts: Callable[[Config, frozenset[str | None]], bool] = lambda config, outermost: True,
     ) -> list[Standing]:
-        """A standing for each challenger, in their order."""
+        """A standing for each challenger, in their order. One is timed only if it `counts`, given
+        the choices that it took when it was checked."""
         if not challengers:
             return []
         standings = self.store.remember(
-            (incumbent, challengers, workload, margin),
-            lambda: _Race(self, incumbent, workload, margin).run(challengers),
+            (incumbent, [_changes(c, incumbent) for c in challengers], workload, margin),
+            lambda: _Race(self, incumbent, workload, margin).run(challengers, counts),
         )
         self.failures += [standing.failure for standing in standings if standing.failure]
         return [replace(s, config=config) for s, config in zip(standings, challengers, strict=True)]
@@ -126,12 +126,22 @@ class Referee:
         return min(winners, key=lambda standing: standing.ratio).config if winners else incumbent
 
 
+def _changes(config: Config, old: Config) -> Config:
+    return {
+        key: value for key, value in config.items() if value is not old[key] and value != old[key]
+    }
+
+
 @dataclass
 class _Entrant:
     config: Config
     logs: list[float] = field(default_factory=list)  # of its ratio in each round
     checks: list[Measurement] = field(default_factory=list)
     failure: Failure | None = None
+
+    @property
+    def outermost(self) -> frozenset[str | None]:
+        return frozenset(check.outermost for check in self.checks)
 
     def interval(self) -> tuple[float, float]:
         """Where the log of its true ratio probably lies."""
@@ -153,11 +163,12 @@ class _Race:
         self.incumbent = _Entrant(incumbent)
         self.limits = [HOPELESS * m.cost for m in referee.baseline(incumbent, workload)]
 
-    def run(self, challengers: Sequence[Config]) -> list[Standing]:
+    def run(self, challengers: Sequence[Config], counts: Callable[..., bool]) -> list[Standing]:
         entrants = [_Entrant(config) for config in challengers]
         for entrant in entrants:
             self.admit(entrant)
         running = [entrant for entrant in entrants if entrant.interval()[0] < 0]
+        running = [e for e in running if counts(e.config, e.outermost)]
         for entrant in running:
             entrant.logs.clear()  # that ratio was not of neighbouring runs
         for round_ in range(MOST_ROUNDS):
@@ -218,6 +229,4 @@ class _Race:
         wins = (
             len(entrant.logs) >= FEWEST_ROUNDS and log < -self.margin and entrant.interval()[1] < 0
         )
-        used = frozenset(pair for check in entrant.checks for pair in check.used)
-        outermost = frozenset(check.outermost for check in entrant.checks)
-        return Standing({}, math.exp(log), wins, used, outermost, entrant.failure)
+        return Standing({}, math.exp(log), wins, entrant.outermost, entrant.failure)

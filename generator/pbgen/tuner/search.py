@@ -2,27 +2,29 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pbgen.compiler.cases import Config, Steps
-from pbgen.compiler.space import AS_SERIAL, Space
+from pbgen.compiler.cases import Config
+from pbgen.compiler.space import AS_SERIAL, Options, Space, forks
 from pbgen.machine.record import Machine
 from pbgen.tuner.axes import cutoff_axes, knob_axes, step_axes
 from pbgen.tuner.bandit import Bandit
 from pbgen.tuner.bottom_up import grow
 from pbgen.tuner.ensemble import Ensemble
-from pbgen.tuner.landmarks import adapt
+from pbgen.tuner.landmarks import adapt, fresh_inputs
 from pbgen.tuner.line_search import tune_cutoffs, tune_knobs
-from pbgen.tuner.objective import Workload
 from pbgen.tuner.race import Failure, OutOfTime, Referee
 from pbgen.tuner.session import Session
-from pbgen.tuner.trial import Input
 
-STRUCTURED_SHARE = 0.85  # of the budget, at most; the ensemble has the rest
+STRUCTURED_SHARE = 0.92  # of the budget, at most; the ensemble has the rest
 TOLERANCE = 1.04  # a tuned configuration may be no slower than this against the model, at any size
 Gains = dict[str, Any]
+
+
+def weight(options: Options) -> float:
+    """An instance's claim on the budget. Trials of wider elements take longer."""
+    return options.instance.transform.training.weight * (options.instance.dtype.itemsize + 1) / 5
 
 
 @dataclass
@@ -41,12 +43,8 @@ class Search:
         now = self.referee.objective.now
         end = min(now() + budget, self.referee.deadline)
         structured_end = now() + STRUCTURED_SHARE * (end - now())
-        weights = {name: o.instance.transform.training.weight for name, o in self.space.items()}
-        sessions = [
-            Session(self.referee, o, self.machine, self.seed)
-            for n, o in self.space.items()
-            if weights[n]
-        ]
+        weights = {name: weight(options) for name, options in self.space.items()}
+        sessions = [self.session(name) for name in self.space if weights[name]]
         self.best = config
         try:
             for session in sessions:
@@ -59,6 +57,10 @@ class Search:
         except OutOfTime:
             self.cut_short = True
         return self.best
+
+    def session(self, name: str) -> Session:
+        threads = self.machine.cores if forks(self.space, name) else 1
+        return Session(self.referee, self.space[name], self.machine, threads, self.seed)
 
     def tune(self, session: Session) -> None:
         """One instance. The outcome is stored whole, so that a resumed run goes straight past."""
@@ -96,9 +98,8 @@ def _tune_instance(session: Session, seed: Config) -> tuple[Config, Gains]:
     early = session.share(0.5) if adapts else session.share(0.9)
     plain = config = {**seed, key("inputs"): ()} if adapts else seed
     if len(session.options.choices) > 1:
-        forks = session.threads > 1 and any(r.uses_workers for r in session.options.reach.values())
-        config = grow(early.share(0.45 if forks else 0.7), config, "serial")
-        config = grow(early.share(0.6), config, "parallel") if forks else config
+        config = grow(early.share(0.45 if session.threads > 1 else 0.7), config, "serial")
+        config = grow(early.share(0.6), config, "parallel") if session.threads > 1 else config
     finalists = [config]
     config = tune_knobs(early.share(0.7), config)
     for part in ("serial", "parallel"):
@@ -108,14 +109,7 @@ def _tune_instance(session: Session, seed: Config) -> tuple[Config, Gains]:
     if adapts:
         modelled = {**config, key("inputs"): seed[key("inputs")]}
         trained, report = adapt(session.share(0.9), modelled)
-        patterns = transform.training.typical + transform.training.special
-        sizes = session.spaced(3)[-2:]
-        inputs = (
-            Input(session.name, p, s * 3 // 5, session.seed + 7, single=True)
-            for s in sizes
-            for p in patterns
-        )
-        config = session.best(modelled, [trained], Workload(tuple(inputs), session.threads))
+        config = session.best(modelled, [trained], fresh_inputs(session))
         gains |= report if config is trained else {}
     return config, gains
 

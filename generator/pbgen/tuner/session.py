@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from pbgen.compiler.cases import MAX_STEPS, Config, Steps
+from pbgen.compiler.cases import MAX_CASES, MAX_STEPS, Config, Steps
 from pbgen.compiler.space import Options
 from pbgen.machine.model import broken_constraints
 from pbgen.machine.record import Machine
@@ -18,6 +18,7 @@ class Session:
     referee: Referee
     options: Options
     machine: Machine
+    threads: int
     seed: int = 0
     until: float = math.inf  # a stage winds up after this; the referee's deadline stops it dead
 
@@ -33,14 +34,6 @@ class Session:
         """With that fraction of the time that is left."""
         now = self.referee.objective.now()
         return replace(self, until=now + fraction * (self.until - now))
-
-    @property
-    def threads(self) -> int:
-        forks = any(
-            reach.uses_workers or reach.callees - {self.name}
-            for reach in self.options.reach.values()
-        )
-        return self.machine.cores if forks else 1
 
     @property
     def ladder(self) -> list[int]:
@@ -66,6 +59,7 @@ class Session:
     def allows(self, config: Config) -> bool:
         values = (config[key] for key in self.options.keys())  # noqa: SIM118
         fits = all(len(value.values) <= MAX_STEPS for value in values if isinstance(value, Steps))
+        fits = fits and len([*self.options.cases(config)]) <= MAX_CASES
         return fits and not any(broken_constraints(self.options, config, self.machine))
 
     def best(

@@ -11,7 +11,7 @@ from pbgen.compiler.signature import Mark
 from pbgen.compiler.space import Instance
 
 # Small calls come in batches of different inputs, which the branch predictor cannot learn.
-BATCH_BYTES = 1 << 18
+BATCH_BYTES = 1 << 19
 LARGEST_BATCH = 96
 
 

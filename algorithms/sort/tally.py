@@ -1,0 +1,132 @@
+"""Counting by hash table, for few different keys anywhere in the range."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pbgen.lang import (
+    PowerOfTwo,
+    Scalar,
+    View,
+    fill,
+    function,
+    inline,
+    knob,
+    parallel_range,
+    part,
+    scratch,
+    tasks,
+)
+
+from .counting import write_out
+from .distribution import MOST_BUCKETS, distribute
+from .keys import is_wide, key_of
+from .public.orders import Order
+from .transforms import argsort, sort
+
+SLOTS = knob(
+    "slots",
+    PowerOfTwo(256, MOST_BUCKETS),
+    lambda: {0: 512, 1 << 14: 4096, 1 << 17: 1 << 14, 1 << 19: 1 << 16},
+    by_size=True,
+)
+SPARSENESS = 4  # a table is full when one slot in this many is in use
+
+
+class Table(NamedTuple):
+    """Maps elements to numbers above zero. Zero marks a free slot."""
+
+    elements: View
+    numbers: View
+
+
+@inline
+def find(table: Table, element: Scalar) -> int:
+    """The element's slot or else a free one, by multiplicative hashing and linear probing."""
+    last = len(table.elements) - 1
+    word = element.astype(np.uint64)
+    slot = int((word ^ word >> 32) * 0x9E3779B97F4A7C15 >> (64 - last.bit_length()))
+    while table.elements[slot] != element and table.numbers[slot] != 0:
+        slot = (slot + 1) & last
+    return slot
+
+
+@function
+def count_piece(src: View, table: Table, found: View) -> int:
+    """Counts each element, and lists the different ones. Returns how many; -1 if too many."""
+    fill(table.elements, 0)
+    fill(table.numbers, 0)
+    different = 0
+    for i in range(len(src)):
+        slot = find(table, src[i])
+        if table.numbers[slot] == 0:
+            if different == len(found):
+                return -1
+            table.elements[slot] = found[different] = src[i]
+            different += 1
+        table.numbers[slot] += 1
+    return different
+
+
+@inline
+def census(src: View, order: Order) -> tuple[Table, View]:
+    """A table of counts for each task, and what they found in order, an element once for each
+    table that has it. Nothing, if a table overflowed."""
+    slots, pieces = SLOTS, tasks(len(src) // 2)
+    room = slots // SPARSENESS
+    tables = Table(scratch(src.dtype, pieces, slots), scratch(np.uint32, pieces, slots))
+    found, sizes = scratch(src.dtype, pieces * room), scratch(int, pieces)
+    for piece in parallel_range(pieces):
+        own = src[part(len(src), pieces, piece)]
+        sizes[piece] = count_piece(own, row(tables, piece), found[piece * room :][:room])
+    total = 0
+    for piece in range(pieces):
+        if sizes[piece] < 0:
+            return tables, found[:0]
+        for k in range(sizes[piece]):
+            found[total + k] = found[piece * room + k]
+        total += sizes[piece]
+    sort(found[:total], found[:total], order)
+    return tables, found[:total]
+
+
+def row(tables: Table, piece: int) -> Table:
+    return Table(tables.elements[piece], tables.numbers[piece])
+
+
+@sort.rule(where=lambda n, dtype: is_wide(dtype) and n > 1)
+def tally(src: View, dst: View, order: Order) -> Any:
+    tables, found = census(src, order)
+    if len(found) == 0:
+        return NotImplemented
+    ends, total = scratch(int, len(found)), 0
+    for k in range(len(found)):
+        if k == 0 or found[k] != found[k - 1]:
+            for piece in range(len(tables.numbers)):
+                total += tables.numbers[piece, find(row(tables, piece), found[k])]
+        ends[k] = total
+    write_out(dst, ends, lambda k: found[k], src.starts_at(dst))
+    return None
+
+
+@argsort.rule(where=lambda n, dtype: is_wide(dtype) and n > 1)
+def by_tally(src: View, index: View, order: Order) -> Any:
+    """The first table is reused for each element's rank, by which one stable pass distributes."""
+    tables, found = census(src, order)
+    ranks = row(tables, 0)
+    if not 0 < len(found) <= len(ranks.numbers) // 2:
+        return NotImplemented
+    rank = 0
+    for k in range(len(found)):
+        rank += k == 0 or key_of(found[k], order, True) != key_of(found[k - 1], order, True)
+        slot = find(ranks, found[k])
+        ranks.elements[slot], ranks.numbers[slot] = found[k], np.uint32(rank)
+    distribute(
+        len(src),
+        rank + 1,
+        tasks(len(src)),
+        lambda i: ranks.numbers[find(ranks, src[i])],
+        lambda i: i,
+        index,
+    )
+    return None
