@@ -1,6 +1,7 @@
 """Counting sort: with few different keys, count each and write it out that many times."""
 
 from collections.abc import Callable
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from pbgen.lang import (
     load,
     parallel_range,
     part,
+    reduce_lanes,
     scratch,
     select,
     smallest,
@@ -118,19 +120,23 @@ def two_values(src: View, dst: View, order: Order) -> Any:
 def count_others(src: View, first: Scalar, other: Scalar) -> int:
     """How many elements are `other` and not `first`; -1 if some are neither."""
     difference, width = first ^ other, lanes(src.dtype)
-    bit, total = (difference & -difference).bit_length() - 1, 0
-    block = 127 * width  # as many as an 8-bit lane can count
+    bit = max((difference & -difference).bit_length() - 1, 0)
+    # Elements are counted as fields of 64-bit lanes, which every target can shift.
+    ones, pattern = [splat(x, src.dtype).view(np.uint64) for x in (1, difference)]
+    field = 8 * src.dtype.itemsize
+    block, total = 127 * width, 0  # as many as an 8-bit field can count
     whole = len(src) - len(src) % block
     for start in range(0, whole, block):
-        counts = strangers = splat(0, src.dtype)
+        counts = strangers = splat(0, np.uint64)
         for i in range(start, start + block, width):
-            change = load(src, i) ^ first
-            is_other = change.view(f"u{src.dtype.itemsize}") >> bit & 1
-            counts += is_other.view(src.dtype)
-            strangers |= change ^ (difference & -is_other.view(src.dtype))
-        if any(strangers.view(np.int32) != 0):
+            change = (load(src, i) ^ first).view(np.uint64)
+            is_other = change >> bit & ones
+            counts += is_other
+            strangers |= change ^ (pattern & (-is_other.view(src.dtype)).view(np.uint64))
+        if any(strangers != 0):
             return -1
-        total += sum(int(counts[lane]) for lane in unroll(width))
+        fields = [counts >> shift & 127 for shift in unroll(0, 64, field)]
+        total += int(reduce_lanes(add, sum(fields)))
     for i in range(whole, len(src)):
         if src[i] != first and src[i] != other:
             return -1

@@ -44,8 +44,7 @@ class Table(NamedTuple):
 def find(table: Table, element: Scalar) -> int:
     """The element's slot or else a free one, by multiplicative hashing and linear probing."""
     last = len(table.elements) - 1
-    word = element.astype(np.uint64)
-    slot = int((word ^ word >> 32) * 0x9E3779B97F4A7C15 >> (64 - last.bit_length()))
+    slot = int(element.astype(np.uint64) * 0x9E3779B97F4A7C15 >> (64 - last.bit_length()))
     while table.elements[slot] != element and table.numbers[slot] != 0:
         slot = (slot + 1) & last
     return slot

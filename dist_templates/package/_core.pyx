@@ -16,6 +16,7 @@ import os
 import threading
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from . import _manifest
 
@@ -176,8 +177,8 @@ cdef int batch_axes(PyObject **arrays, int held, int axis, Axis *axes) except -1
         fits = array.ndim == first.ndim
         for k in range(first.ndim):
             fits = fits and (k == axis or array.shape[k] == first.shape[k])
-        if not fits or not 0 <= axis < first.ndim:
-            raise ValueError(f"the arrays must have an axis {axis}, and agree on the others")
+        if not fits:
+            raise ValueError(f"the arrays' shapes must agree, except along axis {axis}")
     for k in range(first.ndim):
         if k != axis and first.shape[k] != 1:
             place = count
@@ -297,10 +298,10 @@ cdef class Kernel:
     def __call__(self, *arguments):
         self.call(arguments, -1)
 
-    def along(self, int axis, /, *arguments):
-        if axis < 0:
-            raise ValueError("the axis must be counted from the first")
-        self.call(arguments, axis)
+    def along(self, axis, tuple arguments not None, /):
+        cdef int ndim = (<cnp.ndarray?>arguments[0]).ndim if arguments else 0
+        cdef bint is_last = type(axis) is int and axis == -1 and ndim > 0
+        self.call(arguments, ndim - 1 if is_last else normalize_axis_index(axis, ndim))
 
     cdef int call(self, tuple arguments, int axis) except -1:
         cdef Call call

@@ -22,23 +22,21 @@ def show_config() -> None:
 
 
 def explain(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Explanation:
-    """Makes the call, and returns the rules that it took as text, the outermost first.
+    """Makes the call, and returns the rules that it took as text.
 
-    Each line has a transform, its rule, how often and at which sizes it was taken, and why.
+    Under each transform, the outermost first, a line gives a rule, how often and at which sizes it
+    was taken, and why.
     """
     tallies = np.tile(np.array([0, 2**62, 0, 2**62], np.int64), (len(_manifest.TRACES), 1))
     _core.traced(lambda: function(*arguments, **keywords), tallies)
-    taken = [
-        (row, case) for row, case in zip(tallies.tolist(), _manifest.TRACES, strict=True) if row[0]
-    ]
-    taken.sort(key=lambda pair: pair[0][3])
-    depths = sorted({row[3] for row, _ in taken})
-    lines = []
-    for (calls, smallest, largest, depth), (instance, rule, when) in taken:
+    by_instance: dict[str, list[tuple[int, str]]] = {}
+    taken = [pair for pair in zip(tallies.tolist(), _manifest.TRACES, strict=True) if pair[0][0]]
+    for (calls, smallest, largest, _), (instance, rule, when) in sorted(
+        taken, key=lambda pair: pair[0][3]
+    ):
         times = "once" if calls == 1 else f"{calls:,} times"
         sizes = f"{smallest:,}" if smallest == largest else f"{smallest:,} to {largest:,}"
-        reason = f" (when {when})" if when else ""
-        lines.append(
-            f"{'  ' * depths.index(depth)}{instance}: {rule}, {times}, size {sizes}{reason}"
-        )
+        line = f"  {rule}: {times}, size {sizes}{f' (when {when})' if when else ''}"
+        by_instance.setdefault(instance, []).append((-largest, line))
+    lines = [line for name, own in by_instance.items() for _, line in [(0, name), *sorted(own)]]
     return Explanation("\n".join(lines) or "no compiled kernel ran")

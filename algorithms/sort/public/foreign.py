@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 
 @lru_cache
@@ -22,6 +23,7 @@ def sort(a: np.ndarray, axis: int, order: Any, stable: bool, descending: bool) -
 def argsort(a: np.ndarray, axis: int, order: Any, descending: bool) -> np.ndarray:
     if not descending:
         return np.argsort(a, axis, "stable", order)
+    axis = normalize_axis_index(axis, a.ndim)
     # Sorting the mirror image and mirroring the result reverses the values but not the ties.
     indices = a.shape[axis] - 1 - np.flip(np.argsort(np.flip(a, axis), axis, "stable", order), axis)
     is_nan = np.isnan(np.asarray(a)) if a.dtype.kind in "fcmMT" else np.zeros(a.shape, bool)

@@ -24,29 +24,20 @@ class TopK(NamedTuple):
     indices: ndarray
 
 
-class _Kernels(NamedTuple):
-    sort: Kernel
-    argsort: Kernel
-    top_k: Kernel
-    rising: Order
-    falling: Order
+def _kernels(name: str) -> dict[type, tuple[Kernel, Order, Order]]:
+    """For each class of dtype that has one: the kernel, and the rising and the falling order."""
+    return {
+        type(dtype): (
+            Kernel(f"{name}[int{8 * dtype.itemsize}]", bits=True),
+            order_of(dtype, descending=False),
+            order_of(dtype, descending=True),
+        )
+        for dtype in map(np.dtype, "?bBhHiIlLqQefdmM")
+    }
 
 
-def _kernels(dtype: np.dtype) -> _Kernels:
-    bits = 8 * dtype.itemsize
-    sort, argsort, top_k = (
-        Kernel(f"{name}_lines[int{bits}]", bits=True) for name in _Kernels._fields[:3]
-    )
-    return _Kernels(sort, argsort, top_k, order_of(dtype, False), order_of(dtype, True))
-
-
+_SORT, _ARGSORT, _TOP_K = map(_kernels, ("sort_lines", "argsort_lines", "top_k_lines"))
 _INDEX = np.dtype(np.int64)
-_KERNELS = {type(dtype): _kernels(dtype) for dtype in map(np.dtype, "?bBhHiIlLqQefdmM")}
-
-
-def _kernels_for(a: ndarray, order: Fields) -> _Kernels | None:
-    native = order is None and (type(a) is ndarray or foreign.is_plain(type(a)))
-    return _KERNELS.get(type(a.dtype)) if native else None
 
 
 @lru_cache(typed=True)
@@ -73,35 +64,33 @@ def sort(
     >>> sort([3.0, float("nan"), 1.0, 2.0], descending=True)
     array([ 3.,  2.,  1., nan])
     """
-    a = asanyarray(a)
+    a = a if type(a) is ndarray else asanyarray(a)
     is_stable = (kind is not None or stable is not None) and _wants_stable(kind, stable)
     if axis is None:
         a, axis = a.ravel(), -1
-    axis = normalize_axis_index(axis, a.ndim)
-    if out is not None:
-        _check_out(out, a)
-    kernels = _kernels_for(a, order)
-    if kernels is None:
+    is_direct = out is not None and _can_write_directly(out, a)
+    native = _SORT.get(type(a.dtype))
+    if native is None or order is not None or not (type(a) is ndarray or foreign.is_plain(type(a))):
         result = foreign.sort(a, axis, order, is_stable, descending)
     else:
-        direct = out is not None and out.dtype == a.dtype and foreign.is_plain(type(out))
-        result = out if direct and out is not None else empty_like(a)
-        kernels.sort.along(
-            axis, a, result, kernels.falling if descending else kernels.rising, is_stable
-        )
+        kernel, rising, falling = native
+        result = out if out is not None and is_direct else empty_like(a)
+        kernel.along(axis, (a, result, falling if descending else rising, is_stable))
     if out is None or out is result:
         return result
     out[...] = result
     return out
 
 
-def _check_out(out: Any, a: ndarray) -> None:
+def _can_write_directly(out: Any, a: ndarray) -> bool:
+    """Raises unless `out` can hold the result, one way or another."""
     if not isinstance(out, ndarray):
         raise TypeError(f"out must be an array, not {type(out).__name__}")
     if out.shape != a.shape:
         raise ValueError(f"out has shape {out.shape}, but the result has shape {a.shape}")
     if out.dtype != a.dtype and not np.can_cast(a.dtype, out.dtype):
         raise TypeError(f"out has dtype {out.dtype}, which cannot hold every {a.dtype}")
+    return out.dtype == a.dtype and foreign.is_plain(type(out))
 
 
 def argsort(
@@ -120,17 +109,17 @@ def argsort(
     >>> argsort([2, 1, 2, 3], descending=True)
     array([3, 0, 2, 1])
     """
-    a = asanyarray(a)
+    a = a if type(a) is ndarray else asanyarray(a)
     if kind is not None or stable is not None:
         _wants_stable(kind, stable)
     if axis is None or a.ndim == 0:
         a, axis = a.ravel(), -1 if axis is None else axis
-    axis = normalize_axis_index(axis, a.ndim)
-    kernels = _kernels_for(a, order)
-    if kernels is None:
+    native = _ARGSORT.get(type(a.dtype))
+    if native is None or order is not None or not (type(a) is ndarray or foreign.is_plain(type(a))):
         return foreign.argsort(a, axis, order, descending)
+    kernel, rising, falling = native
     indices = empty_like(a, _INDEX)
-    kernels.argsort.along(axis, a, indices, kernels.falling if descending else kernels.rising)
+    kernel.along(axis, (a, indices, falling if descending else rising))
     return indices
 
 
@@ -160,13 +149,13 @@ def top_k(
     shape = list(a.shape)
     if not 0 <= k <= shape[axis]:
         raise ValueError(f"k must be from 0 to {shape[axis]}, the length of the axis, not {k}")
-    kernels = _kernels_for(a, None)
-    if kernels is None:
+    native = _TOP_K.get(type(a.dtype))
+    if native is None or not foreign.is_plain(type(a)):
         indices = foreign.argsort(a, axis, None, mode == "largest").take(range(k), axis)
         return TopK(np.take_along_axis(a, indices, axis), indices)
+    kernel, rising, falling = native
     shape[axis] = k
-    values, indices = np.empty_like(a, shape=shape), np.empty_like(a, _INDEX, shape=shape)
-    kernels.top_k.along(
-        axis, a, values, indices, kernels.falling if mode == "largest" else kernels.rising
-    )
+    values = np.empty_like(a, shape=shape)
+    indices = empty_like(values, _INDEX)
+    kernel.along(axis, (a, values, indices, falling if mode == "largest" else rising))
     return TopK(values, indices)

@@ -12,6 +12,7 @@ import numpy as np
 from pbgen.build.files import atomically, cache_folder, digest
 from pbgen.build.toolchain import Unit, run
 from pbgen.compiler import forms, source
+from pbgen.compiler.cases import Case
 from pbgen.compiler.program import Program
 from pbgen.compiler.space import Instance
 from pbgen.errors import CompileError
@@ -58,11 +59,15 @@ def _described(instance: Instance) -> Iterator[tuple[Any, ...]]:
             yield from ((number.name, number.type.dtype.name) for number in form.variables(p.name))
 
 
+def _reason(case: Case) -> str:
+    return " and ".join(str(c) for c in case.conditions if c.test != "recursive")
+
+
 def manifest(program: Program, summary: str) -> str:
     entries = list(program.entries)
     instances = [options.instance for options in program.space.values()]
     kernels = {i.name: (entries.index(i.name), list(_described(i))) for i in instances}
-    traces = [(instance.name, case.value, case.when) for instance, case in program.traces]
+    traces = [(instance.name, case.value, _reason(case)) for instance, case in program.traces]
     values = {"KERNELS": kernels, "TRACES": traces, "SUMMARY": summary}
     lines = (f"{name} = {pformat(value, width=100)}\n" for name, value in values.items())
     return "\n".join(['"""What pbgen put in this build."""\n', *lines])

@@ -70,7 +70,9 @@ def _evaluate(frame: Frame, node: ast.expr) -> Any:
         case ast.JoinedStr():
             return "".join(map(value_of, node.values))
         case ast.FormattedValue(conversion=-1):
-            return format(value_of(node.value), value_of(node.format_spec) if node.format_spec else "")
+            return format(
+                value_of(node.value), value_of(node.format_spec) if node.format_spec else ""
+            )
         case ast.UnaryOp():
             return OPERATORS[type(node.op)](value_of(node.operand))
         case ast.BinOp():
