@@ -79,6 +79,10 @@ def rising(rng: Rng, n: int, size: int) -> np.ndarray:
     return np.sort((uniform, normal, wide_range)[rng.integers(3)](rng, n, size))
 
 
+def timestamps(rng: Rng, n: int, size: int) -> np.ndarray:
+    return np.sort(_integers(np.cumsum(rng.poisson(_between(rng, 0.1, 1000), n)), size))
+
+
 def falling(rng: Rng, n: int, size: int) -> np.ndarray:
     return rising(rng, n, size)[::-1].copy()
 
@@ -148,7 +152,7 @@ def low_bits(rng: Rng, n: int, size: int) -> np.ndarray:
 TYPICAL: tuple[Column, ...] = (uniform, normal)
 SPECIAL: tuple[Column, ...] = (
     skewed, clustered, heavy_tailed, flags, few_distinct, categories, small_range, wide_range, whole_floats,
-    with_nans, mostly_zero, rising, falling, nearly_sorted, sorted_but_one, appended, jittered,
+    with_nans, mostly_zero, rising, timestamps, falling, nearly_sorted, sorted_but_one, appended, jittered,
     sawtooth, organ_pipe,
 )  # fmt: skip
 HOSTILE: tuple[Column, ...] = (constant, any_bits, extremes, low_bits)

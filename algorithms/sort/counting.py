@@ -28,11 +28,12 @@ from pbgen.lang import (
     unroll,
 )
 
-from .keys import bounds, distance, first_where, is_wide, key_of
+from .keys import bounds, distance, first_where, is_wide, key_lanes, key_of, load_keys
 from .public.orders import Order
 from .transforms import sort
 
 WIDEST_RANGE = 1 << 18
+BLOCK = 128
 COPIES = 4  # of a small table, used in turn, so that equal neighbours do not wait for each other
 LOOKAHEAD = 256  # in which a second value has to appear
 
@@ -77,10 +78,14 @@ def counting(src: View, dst: View, order: Order) -> Any:
         own = src[part(length, pieces, piece)]
         fill(counts[piece], 0)
         tables = [counts[piece, copy * apart :] for copy in unroll(COPIES)]
-        whole = len(own) - len(own) % COPIES
-        for i in range(0, whole, COPIES):
-            for copy, table in enumerate(tables):
-                table[int(key_of(own[i + copy], order)) - low] += 1
+        places = scratch(np.uint32, BLOCK)
+        whole = len(own) - len(own) % BLOCK
+        for start in range(0, whole, BLOCK):
+            for i in range(0, BLOCK, key_lanes(src)):
+                store(places, i, (load_keys(own, start + i, order) - low).astype(np.uint32))
+            for i in range(0, BLOCK, COPIES):
+                for copy, table in enumerate(tables):
+                    table[places[i + copy]] += 1
         for i in range(whole, len(own)):
             tables[0][int(key_of(own[i], order)) - low] += 1
         for k in range(apart):

@@ -5,7 +5,7 @@ import numpy as np
 from pbgen.lang import LogInteger, View, count, fill, inline, knob, scratch
 
 from .cached import draw_sorted
-from .keys import distance, draw, key_dtype, key_lanes, key_of, load_keys, sample_position
+from .keys import distance, draw, key_dtype, key_lanes, load_keys, sample_position
 from .public.orders import Order
 from .radix import clamped_digit, digits
 from .transforms import argsort, sort
@@ -25,25 +25,26 @@ def sample_space(src: View, wanted: int) -> View:
 @sort.feature
 @argsort.feature
 def roughness(src: View, order: Order) -> float:
-    """How often neighbours go against the trend around them: 0 in runs, near 0.4 at random."""
-    width = key_lanes(src)
-    windows, against = min(WINDOWS, len(src) // (2 * width)), 0
+    """How often unequal neighbours go against the trend around them: 0 in runs, 0.4 at random."""
+    width, against, changes = key_lanes(src), 0, 0
+    windows = min(WINDOWS, len(src) // (2 * width))
     for window in range(windows):
         at = sample_position(len(src) - width, windows, window)
         keys, following = load_keys(src, at, order), load_keys(src, at + 1, order)
-        against += min(count(keys < following), count(following < keys))
-    return against / max(windows * width, 1)
+        rises, falls = count(keys < following), count(following < keys)
+        against, changes = against + min(rises, falls), changes + rises + falls
+    return against / max(changes, 1)
 
 
 @sort.feature
 @argsort.feature
 def sortedness(src: View, order: Order) -> float:
-    """How often a sampled key is no less than the sample before: 1 if sorted, 0 if reversed."""
-    samples, rises = min(SAMPLES, len(src)), 0
-    for i in range(1, samples):
-        before, after = [src[sample_position(len(src), samples, k)] for k in (i - 1, i)]
-        rises += key_of(before, order) <= key_of(after, order)
-    return rises / max(samples - 1, 1)
+    """How often a change from one sampled key to the next is a rise: 1 if sorted, 0 if reversed."""
+    sample, falls, changes = sample_space(src, SAMPLES), 0, 0
+    draw(src, sample, order)
+    for i in range(1, len(sample)):
+        falls, changes = falls + (sample[i] < sample[i - 1]), changes + (sample[i] != sample[i - 1])
+    return 1 - falls / max(changes, 1)
 
 
 @sort.feature

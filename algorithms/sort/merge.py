@@ -4,6 +4,7 @@ from pbgen.lang import (
     Integer,
     Vector,
     View,
+    checkpoint,
     copy,
     function,
     inline,
@@ -12,6 +13,7 @@ from pbgen.lang import (
     largest,
     load,
     load_first,
+    parallel,
     parallel_range,
     part,
     scratch,
@@ -44,17 +46,34 @@ def merge(src: View, dst: View, order: Order) -> None:
 
 @function
 def merge_runs(data: View, borders: View, order: Order, is_only_copy: bool) -> None:
-    """Merges the sorted runs between `borders`, to and fro between `data` and a spare."""
-    runs, spare = len(borders) - 1, scratch(data.dtype, len(data))
+    """Merges the sorted runs between `borders`, in a balanced tree."""
+    if len(borders) > 2:
+        half = len(borders) // 2
+        both = data[borders[0] : borders[-1]]
+        with parallel(len(both)):
+            merge_runs(data, borders[: half + 1], order, is_only_copy)
+            merge_runs(data, borders[half:], order, is_only_copy)
+        merge_neighbours(both, borders[half] - borders[0], order, is_only_copy)
+
+
+@function
+def merge_neighbours(data: View, border: int, order: Order, is_only_copy: bool) -> None:
+    """Only the first run is moved aside. That opens a gap which threads can fill together, while
+    what they take from the second run opens the next."""
+    start = first_where(0, border, lambda i: order.encode(data[i]) > order.encode(data[border]))
+    stop = first_where(
+        border, len(data), lambda i: order.encode(data[i]) >= order.encode(data[border - 1])
+    )
+    aside = scratch(data.dtype, border - start)
     with uninterrupted(is_only_copy):
-        source, target, span = data, spare, 1
-        while span < runs:
-            for pair in parallel_range((runs + 2 * span - 1) // (2 * span)):
-                start, middle, stop = [borders[min((2 * pair + k) * span, runs)] for k in range(3)]
-                merge_pair(source[start:middle], source[middle:stop], target[start:stop], order)
-            source, target, span = target, source, 2 * span
-        if source.starts_at(spare):
-            copy_in_parallel(spare, data)
+        copy_in_parallel(data[start:border], aside)
+        a, out = aside, data[start:stop]
+        while tasks(len(a)) > 1:
+            gap = len(a)
+            taken = taken_from_first(a, out[gap:], gap, order)
+            merge_pair(a[:taken], out[gap:][: gap - taken], out[:gap], order)
+            a, out = a[taken:], out[gap:]
+        merge_serially(a, out[len(a) :], out, order)
 
 
 @function
@@ -98,11 +117,14 @@ def next_keys(run: View, order: Order) -> list[Vector]:
 @function
 def merge_serially(a: View, b: View, out: View, order: Order) -> None:
     """Holds the greater half of each merge back, and meets it with the next block of whichever
-    run goes on with the lesser key (Inoue and others, 2007)."""
+    run goes on with the lesser key (Inoue and others, 2007). It reads ahead of its writing, so
+    `b` may be the end of `out`."""
     width = lanes(out.dtype)
     block = ROWS * width
     held, a = next_keys(a, order), a[min(block, len(a)) :]
     for start in range(0, len(out), block):
+        if start % 2**22 == 2**22 - block:
+            checkpoint()
         if len(a) == 0 or (len(b) > 0 and order.encode(b[0]) < order.encode(a[0])):
             a, b = b, a
         both, a = merge_vectors(held, next_keys(a, order)), a[min(block, len(a)) :]

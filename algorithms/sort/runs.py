@@ -54,6 +54,9 @@ def reverse(src: View, dst: View, pairs: slice) -> None:
 def presorted(src: View, dst: View, order: Order) -> Any:
     length, in_place = len(src), src.starts_at(dst)
     falling = order.encode(src[-1]) < order.encode(src[0])
+    end = src[max(length - 32, 0) :]  # where new elements are most often out of order
+    if run_length(end, order, falling) < len(end):
+        return NotImplemented
     pieces = tasks(length // 8)
     holds = scratch(bool, pieces)
     fill(holds, True)

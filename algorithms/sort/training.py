@@ -131,13 +131,13 @@ def _sort_reference(src: np.ndarray, dst: np.ndarray, order: Order) -> Outputs:
 _NARROW = ("few_distinct", "categories", "small_range", "wide_range", "rising", "nearly_sorted")
 _LAYOUTS = ("rows", "columns")
 
-SORT = Training(_sort_call, _sort_reference, (64, 1 << 21), TYPICAL, SPECIAL, HOSTILE, weight=8)
+SORT = Training(_sort_call, _sort_reference, (64, 1 << 21), TYPICAL, SPECIAL, HOSTILE, weight=11)
 SORT_KEYS = Training(
-    _keys_call, _keys_reference, (4, 1 << 16), TYPICAL, (), SPECIAL + HOSTILE, weight=4
+    _keys_call, _keys_reference, (4, 1 << 16), TYPICAL, (), SPECIAL + HOSTILE, weight=3
 )
 SORT_LINES = Training(_sort_lines_call, _sort_lines_reference, (4, 1024), _LAYOUTS, (), HOSTILE)
 ARGSORT = Training(
-    _argsort_call, _index_reference, (64, 1 << 19), TYPICAL, _NARROW, HOSTILE, weight=2
+    _argsort_call, _index_reference, (64, 1 << 20), TYPICAL, _NARROW, HOSTILE, weight=2
 )
 ARGSORT_LINES = Training(
     _argsort_lines_call, _index_reference, (256, 256), _LAYOUTS, (), HOSTILE, weight=0.2

@@ -36,16 +36,20 @@ static void unmap_block(block *old) {
     munmap(old, old->bytes);
 }
 
-/* The smallest spare that is large enough. If none is, one goes, to make room for a larger. */
+/* The smallest spare that is large enough. If none is, they all go, to make room for a larger. */
 static block *take_spare(pb_arena *arena, size_t bytes) {
-    block **best = NULL;
+    block **best = NULL, *spare;
     for (block **link = &arena->spares; *link; link = &(*link)->next)
         if ((*link)->bytes >= bytes && (!best || (*link)->bytes < (*best)->bytes)) best = link;
-    block **link = best ? best : &arena->spares, *spare = *link;
-    if (!spare) return NULL;
-    *link = spare->next;
-    if (best) return spare;
-    unmap_block(spare);
+    if (best) {
+        spare = *best;
+        *best = spare->next;
+        return spare;
+    }
+    while ((spare = arena->spares)) {
+        arena->spares = spare->next;
+        unmap_block(spare);
+    }
     return NULL;
 }
 

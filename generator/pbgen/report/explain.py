@@ -41,8 +41,12 @@ def _heading(profile: Profile) -> str:
 def _title(name: str, profile: Profile) -> str:
     gains = profile.gains.get(name, {})
     notes = [f"{gains['over_model']}x the model's speed"] if "over_model" in gains else []
-    if {"classifier", "over_best_single"} <= gains.keys():
-        notes.append(f"{gains['classifier']} {gains['over_best_single']}x the best single landmark")
+    if gains.get("classifier") == "the model":
+        notes.append("no trained classifier beat the model's cases")
+    elif {"classifier", "over_best_single"} <= gains.keys():
+        notes.append(
+            f"{gains['classifier']}, {gains['over_best_single']}x the best single landmark"
+        )
     return f"{name} ({'; '.join(notes)})" if notes else name
 
 

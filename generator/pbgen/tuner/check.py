@@ -48,7 +48,7 @@ def random_config(space: Space, seed: Config, machine: Machine, rng: random.Rand
         for name, knob in options.knobs.items():
             values = (
                 knob.domain.at(rng.choice([0, 0, 1, rng.random(), rng.random()])) for _ in range(4)
-            )  # noqa: B023
+            )
             own[name] = steps(values) if knob.by_size else next(values)
         changed = config | {key(part): value for part, value in own.items()}
         if not any(broken_constraints(options, changed, machine)):

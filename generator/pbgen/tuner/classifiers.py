@@ -22,12 +22,14 @@ class Examples:
     values: np.ndarray  # [input, feature]
     extraction: np.ndarray  # [input, feature]
     costs: np.ndarray  # [input, landmark]
+    worth_a_split: float = 1.0  # a smaller saving may be noise
 
     def __len__(self) -> int:
         return len(self.costs)
 
     def __getitem__(self, rows: np.ndarray) -> "Examples":
-        return Examples(self.names, self.values[rows], self.extraction[rows], self.costs[rows])
+        values, extraction, costs = self.values[rows], self.extraction[rows], self.costs[rows]
+        return replace(self, values=values, extraction=extraction, costs=costs)
 
     def having_extracted(self, feature: int) -> "Examples":
         return replace(self, extraction=self.extraction * (np.arange(len(self.names)) != feature))
@@ -105,7 +107,11 @@ def _branch(
         Split(feature, threshold, grow(rest[below]), grow(rest[~below])),
         best_single(examples),
     )
-    return split if total_cost(split, examples) + 0.4 < total_cost(leaf, examples) else leaf
+    return (
+        split
+        if total_cost(split, examples) + examples.worth_a_split < total_cost(leaf, examples)
+        else leaf
+    )
 
 
 def decision_tree(examples: Examples, depth: int = MAX_DEPTH) -> Tree:

@@ -25,9 +25,11 @@ from pbgen.tuner.trial import Input
 Chain = tuple[str, ...]
 LONGEST_CHAIN = 3
 CLUSTERS = 16
-SMALLEST = 1024  # below this, features cost too much, and timings teach the branch predictor
+SENSITIVE = 0.7
+BLUR = 0.1
+SMALLEST = 2048  # below this, features cost too much, and timings teach the branch predictor
 EFFORTS = (-0.3, 0.0, 0.25)  # moves of the features' knobs, as shares of their ranges
-MOST_ROUNDS = 12
+MOST_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class Observation:
     def best(self) -> float:
         return min([self.base, *self.taken.values()])
 
+    def loss(self, chain: Chain) -> float:
+        """A logarithm, as in a geometric mean, so that one disturbed timing does not earn a split."""
+        return math.log(self.cost(chain))
+
     def cost(self, chain: Chain) -> float:
         """Relative to the best."""
         if not chain:
@@ -57,7 +63,7 @@ def adapt(session: Session, config: Config) -> tuple[Config, dict[str, Any]]:
     key = session.options.instance.key("inputs")
     plain = {**config, key: ()}
     efforts = [_with_effort(session, plain, move) for move in EFFORTS]
-    observations = list(_observe(session.share(0.7), plain, efforts))
+    observations = list(_observe(session.share(0.8), plain, efforts))
     if len(observations) < 12:
         return config, {}
     chains = _landmarks(observations)
@@ -70,7 +76,7 @@ def adapt(session: Session, config: Config) -> tuple[Config, dict[str, Any]]:
     effort, learner = min(scores, key=scores.__getitem__)
     size = session.options.instance.transform.signature.main_size
     cases: Cases = tuple(
-        Case(choice).given(Condition(size, _sizes(session)[0] // 2), *conditions)
+        Case(choice).given(Condition(size, _sizes(session)[0] // 4), *conditions)
         for landmark, conditions in classifiers.leaves(
             learner(tables[effort]), tables[effort].names
         )
@@ -87,10 +93,12 @@ def adapt(session: Session, config: Config) -> tuple[Config, dict[str, Any]]:
             # A few inputs cannot vouch for a small gain on all others.
             workload = Workload(tuple(suited[:: len(suited) // 4]), session.threads)
             config = tune_knobs_of(session, config, choice, workload, margin=0.08)
-    single = classifiers.cross_validated(classifiers.best_single, tables[effort])
+    table, score = tables[effort], scores[effort, learner]
+    single = classifiers.cross_validated(classifiers.best_single, table)
     return config, {
         "classifier": learner.__name__,
-        "over_best_single": round(single / scores[effort, learner], 2),
+        "over_best_single": round(math.exp(single - score), 2),
+        "over_sizes_alone": round(math.exp(table.costs[:, 0].mean() - score), 2),
     }
 
 
@@ -106,8 +114,8 @@ def fresh_inputs(session: Session) -> Workload:
     training = session.options.instance.transform.training
     patterns = [p for p in training.typical + training.special for _ in range(_weight(session, p))]
     inputs = (
-        Input(session.name, pattern, size * 6 // 5, session.seed + 1000 + k, single=True)
-        for size in _sizes(session)[-4::2]
+        Input(session.name, pattern, size // 3, session.seed + 1000 + k, single=True)
+        for size in _sizes(session)[-3::2]
         for k, pattern in enumerate(patterns)
     )
     return Workload(tuple(inputs), session.threads)
@@ -115,7 +123,7 @@ def fresh_inputs(session: Session) -> Workload:
 
 def _sizes(session: Session) -> list[int]:
     ladder = session.ladder[:-2] or session.ladder
-    return [size for size in ladder if size > SMALLEST][::-2][::-1] or ladder[-1:]
+    return [size for size in ladder if size >= 4 * SMALLEST][::-2][::-1] or ladder[-1:]
 
 
 def _with_effort(session: Session, config: Config, move: float) -> Config:
@@ -128,35 +136,46 @@ def _with_effort(session: Session, config: Config, move: float) -> Config:
     return moved if session.allows(moved) else config
 
 
-def _observe(session: Session, config: Config, efforts: list[Config]) -> Iterator[Observation]:
-    """Rounds of every pattern at every size. Later rounds drop the rules that never came close,
-    and most of them leave out the costliest size."""
+def _look(
+    session: Session, config: Config, efforts: list[Config], spec: Input, choices: list[str]
+) -> Observation:
+    observation, failures = session.referee.store.remember(
+        (config, spec, choices), lambda: _observation(session, config, efforts, spec, choices)
+    )
+    session.referee.failures += failures
+    return observation
+
+
+def _sensitive_choices(session: Session, config: Config) -> list[str]:
+    """Those that do far better on some special input than on typical ones. Whatever else a rule
+    has to offer is for the selector's sizes to find, and here it would only be noise to learn."""
     training, choices = session.options.instance.transform.training, list(session.options.choices)
-    rng, close = np.random.default_rng(session.seed), set()
-    for round_ in range(MOST_ROUNDS):
-        sizes = _sizes(session)
-        for index, size in enumerate(sizes[:-1] if round_ % 3 and sizes[1:] else sizes):
+    ratios: dict[str, list[float]] = {choice: [] for choice in choices}
+    for pattern in training.typical + training.special:
+        spec = Input(
+            session.name, pattern, _sizes(session)[-2:][0] * 3 // 5, session.seed, single=True
+        )
+        seen = _look(session, config, [], spec, choices)
+        for choice in choices:
+            ratios[choice].append(seen.taken.get(choice, seen.base) / seen.base)
+        choices = [c for c in choices if c in seen.taken or c in seen.wasted]  # the others failed
+    typical = len(training.typical)
+    return [
+        c for c in choices if min(ratios[c][typical:]) < SENSITIVE * min(1, *ratios[c][:typical])
+    ]
+
+
+def _observe(session: Session, config: Config, efforts: list[Config]) -> Iterator[Observation]:
+    """Rounds of every pattern at every size, most of which leave out the costliest size."""
+    training, rng = session.options.instance.transform.training, np.random.default_rng(session.seed)
+    choices, sizes = _sensitive_choices(session, config), _sizes(session)
+    for round_ in range(MOST_ROUNDS if choices else 0):
+        for size in sizes[:-1] if round_ % 4 != 1 and sizes[1:] else sizes:
             for pattern in training.typical + training.special:
-                if not session.has_time:
-                    return
-                length = int(size * rng.uniform(0.5, 1))
-                spec = Input(
-                    session.name, pattern, length, 100 * session.seed + 10 + round_, single=True
-                )
-                seen, failures = session.referee.store.remember(
-                    (config, spec, choices),
-                    lambda: _observation(session, config, efforts, spec, choices),  # noqa: B023
-                )
-                session.referee.failures += failures
-                choices = [c for c in choices if c in seen.taken or c in seen.wasted]
-                close |= {
-                    c
-                    for c, cost in seen.taken.items()
-                    if cost < min(1.5 * seen.best, 1.3 * seen.base)
-                }
-                yield seen
-            if round_ or index >= 2:
-                choices = [choice for choice in choices if choice in close]
+                if session.has_time:
+                    length, seed = int(size * 4 ** -rng.random()), session.seed + 10 + round_
+                    spec = Input(session.name, pattern, length, seed, single=True)
+                    yield _look(session, config, efforts, spec, choices)
 
 
 def _observation(
@@ -171,7 +190,7 @@ def _observation(
         try:
             run = referee.check(forced, spec, threads, 3 * base)
             cost = min(run.cost, 3 * base)
-            for _ in range(2 if cost < 1.5 * base else 0):
+            if cost < 1.5 * base:
                 cost = min(cost, referee.cost(forced, spec, threads, 3 * base))
         except TrialFailed as problem:
             failures.append(Failure(forced, config, spec, threads, str(problem)))
@@ -182,9 +201,11 @@ def _observation(
             taken[choice] = cost
         else:
             wasted[choice] = cost
-    base = min([base, *wasted.values()])
+    base = min(base, referee.cost(config, spec, threads), *wasted.values())
     taken |= {first.outermost: base} if first.outermost in choices else {}
-    wasted = {choice: max(cost - base, 0.01 * base) for choice, cost in wasted.items()}
+    # Single timings cannot tell small differences, and ties go to the selector's own choice.
+    taken = {c: cost if cost < (1 - BLUR) * base else max(cost, base) for c, cost in taken.items()}
+    wasted = {choice: max(cost - base, 0.02 * base) for choice, cost in wasted.items()}
     features = tuple(referee.objective.features(effort, spec) for effort in efforts)
     return Observation(
         spec, _weight(session, spec.pattern), base, taken, wasted, features
@@ -206,13 +227,13 @@ def _best_chain(group: list[Observation]) -> Chain:
     choices, chain = sorted({choice for o in group for choice in o.taken}), ()
 
     def cost(chain: Chain) -> float:
-        return sum(o.weight * o.cost(chain) for o in group)
+        return sum(o.weight * o.loss(chain) for o in group)
 
     for _ in range(LONGEST_CHAIN):
         places = range(len(chain) + 1)
         longer = [(*chain[:k], c, *chain[k:]) for c in choices if c not in chain for k in places]
         best = min(longer, key=cost, default=chain)
-        if cost(best) < 0.97 * cost(chain):
+        if cost(best) < cost(chain) - 0.02 * len(group):
             chain = best
     return chain
 
@@ -222,6 +243,8 @@ def _examples(observations: list[Observation], chains: list[Chain], effort: int)
     weights = np.array([[o.weight] for o in observations])
     weights = weights / weights.mean()
     extraction = measured[..., 1] / np.array([[o.best] for o in observations])
-    costs = np.array([[o.cost(chain) for chain in chains] for o in observations])
+    costs = np.array([[o.loss(chain) for chain in chains] for o in observations])
     names = tuple(observations[0].features[effort])
-    return Examples(names, measured[..., 0], weights * extraction, weights * costs)
+    return Examples(
+        names, measured[..., 0], weights * extraction, weights * costs, 1 + len(costs) / 400
+    )

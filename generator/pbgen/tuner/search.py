@@ -35,6 +35,7 @@ class Search:
     seed: int = 0
     patience: int = 12  # trials without a gain, after which the ensemble leaves an instance
     announce: Callable[[str], None] = lambda stage: None
+    improved: Callable[[Config], None] = lambda config: None
     gains: dict[str, Gains] = field(default_factory=dict)
     cut_short: bool = False
 
@@ -74,6 +75,7 @@ class Search:
         own, self.gains[session.name], failures = self.referee.store.remember(session.name, work)
         self.referee.failures[known:] = failures
         self.best = {**self.best, **own}
+        self.improved(self.best)
 
     def polish(self, sessions: list[Session]) -> None:
         """A bandit gives the time to the instances where the ensemble has lately found gains."""
@@ -90,12 +92,13 @@ class Search:
             bandit.record(name, gained)
             if gained:
                 self.best = found
+                self.improved(found)
 
 
 def _tune_instance(session: Session, seed: Config) -> tuple[Config, Gains]:
     transform, key = session.options.instance.transform, session.options.instance.key
     adapts = bool(transform.features and transform.training.special)
-    early = session.share(0.5) if adapts else session.share(0.9)
+    early = session.share(0.4) if adapts else session.share(0.9)
     plain = config = {**seed, key("inputs"): ()} if adapts else seed
     if len(session.options.choices) > 1:
         config = grow(early.share(0.45 if session.threads > 1 else 0.7), config, "serial")
@@ -110,7 +113,7 @@ def _tune_instance(session: Session, seed: Config) -> tuple[Config, Gains]:
         modelled = {**config, key("inputs"): seed[key("inputs")]}
         trained, report = adapt(session.share(0.9), modelled)
         config = session.best(modelled, [trained], fresh_inputs(session))
-        gains |= report if config is trained else {}
+        gains |= report | ({} if config is trained else {"classifier": "the model"})
     return config, gains
 
 

@@ -62,7 +62,7 @@ class GreedyMutation(Technique):
             changes = [axis == chosen or board.rng.random() < 0.1 for axis in range(len(fresh))]
             yield tuple(
                 map(lambda new, old, change: new if change else old, fresh, board.best, changes)
-            )  # noqa: C417
+            )
 
 
 class HillClimber(Technique):

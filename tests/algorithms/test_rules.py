@@ -1,0 +1,42 @@
+"""Every rule forced in turn, and random configurations, against each transform's reference."""
+
+import random
+
+import numpy as np
+import pytest
+
+from pbgen.build.harness import link_harness
+from pbgen.build.library import load_library
+from pbgen.build.toolchain import Toolchain
+from pbgen.compiler.driver import compile_tunable
+from pbgen.machine.model import seed_config
+from pbgen.machine.targets import runnable_targets
+from pbgen.tuner.check import check_instance
+from pbgen.tuner.lab import Lab
+from support import MACHINE, TARGET
+
+
+@pytest.mark.parametrize("target", runnable_targets(), ids=lambda target: target.name)
+def test_every_rule_runs_and_is_right(checked_program, target):
+    program = checked_program
+    if target is not TARGET:
+        program = compile_tunable(load_library().transforms(), target, checked=True)
+    seed, rng = seed_config(program.space, MACHINE), random.Random(0)
+    with Lab(program, link_harness(program, Toolchain())) as lab:
+        for name in program.space:
+            for verdict in check_instance(lab, program.space, name, seed, MACHINE, 3, rng):
+                assert not verdict.failure, (
+                    verdict.subject,
+                    verdict.failure.spec,
+                    verdict.failure.problem,
+                )
+                assert verdict.exercised, (name, verdict.subject)
+
+
+@pytest.mark.parametrize("wires", [2, 4, 8, 16])
+def test_the_comparators_sort_every_sequence_of_zeros_and_ones(wires):
+    bitonic = load_library().families[0].module("bitonic")
+    values = list(np.arange(2**wires) >> np.arange(wires)[:, None] & 1)
+    for i, j in bitonic.merge_exchange(wires):
+        values[i], values[j] = values[i] & values[j], values[i] | values[j]
+    assert (np.diff(values, axis=0) >= 0).all()

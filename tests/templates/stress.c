@@ -1,0 +1,60 @@
+/* Several callers fork nested tasks, share scratch, fail and resize the pool, all at once. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "runtime/runtime.h"
+
+const char pb_threads_variable[] = "STRESS_NUM_THREADS";
+static const pb_error planted = {"ValueError", "planted"};
+
+typedef struct {
+    int64_t start, stop, poison, *sums;
+} range;
+
+static int64_t sum_of(pb_ctx *ctx, int64_t start, int64_t stop, int64_t poison);
+
+static int64_t fan_out(const range *r) { return 2 + r->start % 5; }
+
+static void sum_part(pb_ctx *ctx, const void *closure, int64_t k) {
+    const range *r = closure;
+    int64_t length = r->stop - r->start, parts = fan_out(r);
+    r->sums[k] = sum_of(ctx, r->start + length * k / parts, r->start + length * (k + 1) / parts, r->poison);
+}
+
+/* Unsynchronised reads and writes of scratch: only the joins order them. */
+static int64_t sum_of(pb_ctx *ctx, int64_t start, int64_t stop, int64_t poison) {
+    int64_t total = 0;
+    if (stop - start < 8) {
+        for (int64_t i = start; i < stop; i++) total += i;
+        if (start <= poison && poison < stop) pb_fail(ctx, &planted);
+        return total;
+    }
+    PB_FRAME(ctx);
+    range r = {start, stop, poison, pb_scratch(ctx, 1, start % 97 ? 8 : 50000, sizeof(int64_t))};
+    pb_parallel(ctx, sum_part, &r, fan_out(&r), true);
+    for (int64_t k = 0; k < fan_out(&r) && !pb_stopped(ctx); k++) total += r.sums[k];
+    return total;
+}
+
+static void entry(pb_ctx *ctx, int64_t *words) { words[2] = sum_of(ctx, 0, words[0], words[1]); }
+
+static void *caller(void *seed) {
+    unsigned state = (unsigned)(intptr_t)seed;
+    for (int round = 0; round < 300; round++) {
+        int64_t n = 1 + rand_r(&state) % 4000, words[] = {n, round % 7 ? -1 : n / 2, 0};
+        const pb_error *error = pb_run(&(pb_call){0}, entry, words);
+        if (words[1] < 0 ? error || words[2] != n * (n - 1) / 2 : error != &planted) abort();
+        if (round % 40 == 0) pb_set_num_threads(1 + rand_r(&state) % 6);
+        if (round % 25 == 0) usleep(2000); /* lets the workers fall asleep */
+    }
+    return NULL;
+}
+
+int main(void) {
+    pthread_t callers[4];
+    for (intptr_t k = 0; k < 4; k++) pthread_create(&callers[k], NULL, caller, (void *)k);
+    for (int k = 0; k < 4; k++) pthread_join(callers[k], NULL);
+    puts(pb_scratch_kept() <= PB_SCRATCH_KEPT ? "done" : "kept too much");
+}
