@@ -28,7 +28,7 @@ def ratios(folder: Path, options: list[str]) -> list[float]:
     results = folder / "bench.json"
     if not results.exists():
         subprocess.run([PBGEN, "build", "--out", folder, *options], check=True, capture_output=True)
-        zipfile.ZipFile(*folder.glob("*.whl")).extractall(folder / "site")
+        zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
         environment = os.environ | {"PYTHONPATH": str(folder / "site")}
         bench = subprocess.run(
             [PBGEN, "bench", "--json"], env=environment, check=True, capture_output=True

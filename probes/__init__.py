@@ -1,4 +1,4 @@
-"""Micro-benchmarks, one a file: a kernel in the language, and `read`, which times and interprets it.
+"""Micro-benchmarks, one a file: a kernel in the language, and `read`, which interprets it.
 
 `read(rig, known)` gives fields of the Machine record, and may use those of the probes before it.
 """

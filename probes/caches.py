@@ -30,7 +30,7 @@ def link(memory: np.ndarray, stops: np.ndarray) -> None:
 
 
 def latencies(rig: Rig, sizes: list[int], rounds: int) -> dict[int, float]:
-    """Nanoseconds a load. Going round the sizes keeps a burst of noise from spoiling any of them."""
+    """Nanoseconds a load. Going round the sizes keeps a burst of noise from spoiling any."""
     memory, rng = rig.memory().view(np.int32), np.random.default_rng(0)
     best = dict.fromkeys(sizes, np.inf)
     for _ in range(rounds):

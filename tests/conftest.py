@@ -30,7 +30,7 @@ def checked_program():
 
 @pytest.fixture(scope="session")
 def stock_wheel(tmp_path_factory, checked_program):
-    """The stock library as users get it, from a profile so that no timing decides what is tested."""
+    """The stock library as users get it, from a profile so that no timing decides anything."""
     folder = tmp_path_factory.mktemp("stock")
     profile = Profile("tunedlib", MACHINE, seed_config(checked_program.space, MACHINE))
     (folder / "model.toml").write_text(dumps(profile))

@@ -33,7 +33,7 @@ from pbgen.tuner.store import Store
 from support import MACHINE, TARGET
 
 NAME = "job[int64]"
-UNROLL = knob("unroll", Integer(1, 16), 1, constraint=lambda unroll, block: unroll * block <= 2048)
+UNROLL = knob("unroll", Integer(1, 16), 1, constraint=lambda unroll, block: unroll * block <= 8192)
 BLOCK = knob("block", PowerOfTwo(4, 1024), 8)
 AHEAD = knob("ahead", LogInteger(1, 10_000), 2)
 BALANCE = knob("balance", Float(0, 1), 0.05)
@@ -122,7 +122,7 @@ def penalty(config):
     knobs = {name: config[f"{NAME}.{name}"] for name in OPTIMUM}
     block = math.log2(knobs["block"] / 128)
     misses = [
-        0.03 * abs(block),
+        0.08 * abs(block),
         0.03 * abs(knobs["unroll"] - 11 - block),
         0.08 * abs(math.log(knobs["ahead"] / 300)),
         0.5 * abs(knobs["balance"] - 0.7),

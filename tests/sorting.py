@@ -26,7 +26,7 @@ def bits(a):
 
 
 def hard_column(rng, dtype, size):
-    """Any bits, or few values, among them both zeros, NaNs with signs and payloads, and subnormals."""
+    """Any bits, or few values, among them both zeros, all kinds of NaN, and subnormals."""
     dtype = np.dtype(dtype)
     if dtype.kind == "b":
         return rng.random(size) < rng.random()

@@ -23,7 +23,8 @@ from . import (
 from .transforms import argsort, argsort_lines, sort, sort_keys, sort_lines, top_k, top_k_lines
 
 __all__ = [
-    "abbreviated", "argsort", "argsort_lines", "cached", "counting", "features", "heap", "insertion", "lines",
-    "merge", "misplaced", "model", "multiway", "network", "packed", "quick", "radix", "runs",
-    "selection", "sort", "sort_keys", "sort_lines", "tally", "top_k", "top_k_lines",
+    "abbreviated", "argsort", "argsort_lines", "cached", "counting", "features", "heap",
+    "insertion", "lines", "merge", "misplaced", "model", "multiway", "network", "packed", "quick",
+    "radix", "runs", "selection", "sort", "sort_keys", "sort_lines", "tally", "top_k",
+    "top_k_lines",
 ]  # fmt: skip

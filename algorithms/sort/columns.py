@@ -56,11 +56,11 @@ def categories(rng: Rng, n: int, size: int) -> np.ndarray:
 
 
 def small_range(rng: Rng, n: int, size: int) -> np.ndarray:
-    return _integers(rng.integers(0, _between(rng, 2, 1000), n), size)
+    return _integers(rng.random(n) * _between(rng, 2, 1000), size)
 
 
 def wide_range(rng: Rng, n: int, size: int) -> np.ndarray:
-    return _integers(rng.integers(0, _between(rng, 1000, 4 * n), n), size)
+    return _integers(rng.random(n) * _between(rng, 1000, 4 * n), size)
 
 
 def whole_floats(rng: Rng, n: int, size: int) -> np.ndarray:
@@ -151,9 +151,9 @@ def low_bits(rng: Rng, n: int, size: int) -> np.ndarray:
 
 TYPICAL: tuple[Column, ...] = (uniform, normal)
 SPECIAL: tuple[Column, ...] = (
-    skewed, clustered, heavy_tailed, flags, few_distinct, categories, small_range, wide_range, whole_floats,
-    with_nans, mostly_zero, rising, timestamps, falling, nearly_sorted, sorted_but_one, appended, jittered,
-    sawtooth, organ_pipe,
+    skewed, clustered, heavy_tailed, flags, few_distinct, categories, small_range, wide_range,
+    whole_floats, with_nans, mostly_zero, rising, timestamps, falling, nearly_sorted,
+    sorted_but_one, appended, jittered, sawtooth, organ_pipe,
 )  # fmt: skip
 HOSTILE: tuple[Column, ...] = (constant, any_bits, extremes, low_bits)
 COLUMNS = {column.__name__: column for column in TYPICAL + SPECIAL + HOSTILE}

@@ -39,14 +39,18 @@ LOOKAHEAD = 256  # in which a second value has to appear
 
 
 @inline
+def first_beyond(ends: View, at: int) -> int:
+    return first_where(0, len(ends), lambda k: ends[k] > at)
+
+
+@inline
 def write_out(dst: View, ends: View, element: Callable[[int], Scalar], is_only_copy: bool) -> None:
     """Fills `dst` with element(0) up to ends[0], element(1) from there to ends[1], and so on."""
     pieces, width = tasks(len(dst) * dst.dtype.itemsize // 32), lanes(dst.dtype)
     with uninterrupted(is_only_copy):
         for piece in parallel_range(pieces):
             own = part(len(dst), pieces, piece)
-            at = own.start
-            k = first_where(0, len(ends), lambda k: ends[k] > own.start)
+            at, k = own.start, first_beyond(ends, own.start)
             while at < own.stop:
                 stop = min(ends[k], own.stop)
                 if stop - at <= width <= own.stop - at:  # the next element overwrites the excess

@@ -1,4 +1,4 @@
-"""One pass of a distribution sort: count each bucket, add the counts up, and move (Seward, 1954)."""
+"""One pass of a distribution sort: count the buckets, add the counts up, move (Seward, 1954)."""
 
 from collections.abc import Callable
 from typing import Any

@@ -78,4 +78,4 @@ def entropy(src: View, order: Order) -> float:
         collisions += 2 * counts[digit] + 1
         counts[digit] += 1
     # A double's bits, read as an integer, are its logarithm to within 0.09.
-    return ((len(sample) * len(sample) + 1) / collisions).view(np.int64) / 2**52 - 1023
+    return np.float64((len(sample) * len(sample) + 1) / collisions).view(np.int64) / 2**52 - 1023

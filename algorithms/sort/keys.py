@@ -150,7 +150,7 @@ def is_crowded(keys: View, low: Scalar, high: Scalar) -> bool:
 
 
 def sample_position(length: int, samples: int, i: int) -> int:
-    """A scattered position in the i-th of `samples` equal stretches, which no period lines up with."""
+    """A position in the i-th of `samples` stretches, scattered so that no period lines up."""
     stretch = length // samples
     mixed = (i + length) * 0x2545F4914F6CDD1D
     fraction = ((mixed ^ mixed >> 29) * 0x5851F42D4C957F2D >> 40) & 0xFFFFFF

@@ -71,7 +71,10 @@ def dense_copy(lines: View) -> View:
 def move(src: View, dst: View) -> None:
     """Copies lines to or from their stand-in, unless they are their own."""
     if not src.starts_at(dst):
-        copy_lines(src.strided(), dst.strided())
+        pieces = tasks(src.shape[0] * src.shape[1] // 4)
+        for piece in parallel_range(pieces):
+            own = part(src.shape[1], pieces, piece)
+            copy_lines(src[:, own].strided(), dst[:, own].strided())
 
 
 @function

@@ -15,6 +15,7 @@ from pbgen.lang import (
     scratch,
     splat,
     store,
+    uninterrupted,
     unroll,
 )
 from pbgen.lang import order as ordered
@@ -47,7 +48,9 @@ def sort_block(src: View, dst: View, order: Order, stable: bool) -> None:
             sort_floats_stably(lines[line], out[line], order)
         else:
             sort(lines[line], out[line], order)
-    move(out, dst)
+    if not is_dense(dst):
+        with uninterrupted(src.starts_at(dst)):
+            move(out, dst)
 
 
 @sort_lines.fallback

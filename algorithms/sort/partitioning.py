@@ -64,9 +64,9 @@ def deal(
 def partition_apart(src: View, dst: View, goes_left: Chooser) -> int:
     """From at least two vectors of `src` into `dst`. Returns how many went left."""
     width, compress = lanes(src.dtype), has_compress_store() and COMPRESS
-    # The odd lanes go first, so that the gap is whole vectors and the two stores never half overlap.
+    # The odd lanes go first, so the gap is whole vectors and the two stores never half overlap.
     odd, first = len(src) % width, load(src, 0)
-    is_odd = lane_numbers(src.dtype) < odd.astype(src.dtype)
+    is_odd = lane_numbers(src.dtype) < src.dtype.type(odd)
     store(dst, 0, partition(first, goes_left(first) & is_odd))
     store(dst, len(dst) - width, partition(first, goes_left(first) | ~is_odd))
     left = count(goes_left(first) & is_odd)

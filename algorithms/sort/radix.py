@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from pbgen.lang import Integer, Scalar, View, function, inline, knob, parallel_range, scratch, tasks
 
 from .distribution import distribute
@@ -69,10 +67,10 @@ def radix_keys(keys: View, spare: View, low: Scalar, high: Scalar, to_spare: boo
     borders = distribute(
         length, buckets, 1, lambda i: int(distance(low, keys[i]) >> shift), lambda i: keys[i], spare
     )
-    width = np.ones((), keys.dtype)[()] << shift
+    width = keys.dtype.type(1) << shift
     for bucket in range(buckets):
         own = slice(borders[bucket], borders[bucket + 1])
-        least = low + bucket.astype(keys.dtype) * width
+        least = low + keys.dtype.type(bucket) * width
         greatest = high if bucket == buckets - 1 else least + (width - 1)
         sort_keys(spare[own], keys[own], least, greatest, not to_spare)
     return None

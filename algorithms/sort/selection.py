@@ -63,13 +63,16 @@ def by_insertion(src: View, index: View, order: Order) -> Any:
 def passing(
     src: View, first: int, stop: int, found: View, order: Order, threshold: Scalar, wanted: int
 ) -> int:
-    """Lists the positions of keys below the threshold, and of the first `wanted` that equal it."""
+    """Lists the positions of keys below the threshold, and of the first `wanted` that equal it.
+    Returns how many; -1 if there is no room for them."""
     width, total, equals = key_lanes(src), 0, 0
     for start in range(first, stop, width):
         if start + width <= stop:
             keys = load_keys(src, start, order, True)
             if not (any(keys <= threshold) if equals < wanted else any(keys < threshold)):
                 continue
+        if total + width > len(found):
+            return -1
         for i in range(start, min(start + width, stop)):
             key, found[total] = key_of(src[i], order, True), i
             total += (key < threshold) | ((key == threshold) & (equals < wanted))
@@ -89,17 +92,18 @@ def by_threshold(src: View, index: View, order: Order) -> Any:
         return NotImplemented
     draw_sorted(src, sample, order, True)
     pieces = tasks(length // 8)
-    positions, found = scratch(int, length), scratch(int, pieces)
+    plenty = 8 * (rank + 1) * (length // len(sample)) + wanted
+    room = min(plenty, length // pieces + 1) + key_lanes(src)
+    positions, found = scratch(int, pieces * room), scratch(int, pieces)
     for piece in parallel_range(pieces):
-        own = part(length, pieces, piece)
-        found[piece] = passing(
-            src, own.start, own.stop, positions[own], order, sample[rank], wanted
-        )
+        own, listed = part(length, pieces, piece), positions[piece * room :][:room]
+        found[piece] = passing(src, own.start, own.stop, listed, order, sample[rank], wanted)
     total = 0
     for piece in range(pieces):
-        start = part(length, pieces, piece).start
+        if found[piece] < 0:
+            return NotImplemented
         for i in range(found[piece]):
-            positions[total + i] = positions[start + i]
+            positions[total + i] = positions[piece * room + i]
         total += found[piece]
     if total < wanted:
         return NotImplemented

@@ -71,8 +71,8 @@ def count_piece(src: View, table: Table, found: View) -> int:
 def census(src: View, order: Order) -> tuple[Table, View]:
     """A table of counts for each task, and what they found in order, an element once for each
     table that has it. Nothing, if a table overflowed."""
-    slots, pieces = SLOTS, tasks(len(src) // 2)
-    room = slots // SPARSENESS
+    slots, pieces = min(SLOTS, 2 << len(src).bit_length()), tasks(len(src) // 2)
+    room = min(slots // SPARSENESS, len(src) // (2 * pieces))  # so the sort below is a smaller one
     tables = Table(scratch(src.dtype, pieces, slots), scratch(np.uint32, pieces, slots))
     found, sizes = scratch(src.dtype, pieces * room), scratch(int, pieces)
     for piece in parallel_range(pieces):

@@ -143,7 +143,12 @@ ARGSORT_LINES = Training(
     _argsort_lines_call, _index_reference, (256, 256), _LAYOUTS, (), HOSTILE, weight=0.2
 )
 TOP_K = Training(
-    _top_k_call, _index_reference, (16, 1 << 19), TYPICAL, (), ("rising", "falling", *HOSTILE)
+    _top_k_call,
+    _index_reference,
+    (16, 1 << 19),
+    TYPICAL,
+    (),
+    ("rising", "falling", "flags", *HOSTILE),
 )
 TOP_K_LINES = Training(
     _top_k_lines_call, _top_k_lines_reference, (256, 256), _LAYOUTS, (), HOSTILE, weight=0.2

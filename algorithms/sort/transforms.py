@@ -1,4 +1,4 @@
-"""What the family computes. Elements arrive as their bits, with the Order that gives them meaning."""
+"""What the family computes. Elements arrive as bits, with the Order that gives them meaning."""
 
 from typing import Annotated
 

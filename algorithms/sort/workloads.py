@@ -11,7 +11,7 @@ from pbgen.report.bench import Benchmark
 from pbgen.report.memory import Footprint
 
 Rng = np.random.Generator
-Make = Callable[[Rng, Any], np.ndarray]
+Make = Callable[[Any, Any], np.ndarray]  # from a random generator and a shape
 WIDE = ("float64", "int64", "float32", "int32")
 
 
@@ -97,10 +97,15 @@ def benchmarks(lib: Any) -> Iterator[Benchmark]:
         is_vector = isinstance(shape, int)
         peers = _sorts() if is_vector and not threads else {"numpy": partial(np.sort, axis=axis)}
         return Benchmark(
-            row, f"{name}, {shape:,}" if is_vector else f"{name}, {shape}, axis {axis}", target,
-            _inputs(make, shape), lib.sort if is_vector else partial(lib.sort, axis=axis), peers,
-            lambda a, result: np.array_equal(result, np.sort(a, axis), equal_nan=True), threads,
-        )  # fmt: skip
+            row,
+            f"{name}, {shape:,}" if is_vector else f"{name}, {shape}, axis {axis}",
+            target,
+            _inputs(make, shape),
+            lib.sort if is_vector else partial(lib.sort, axis=axis),
+            peers,
+            lambda a, result: np.array_equal(result, np.sort(a, axis), equal_nan=True),
+            threads,
+        )
 
     def argsort(name: str, make: Make, n: int) -> Benchmark:
         return Benchmark(

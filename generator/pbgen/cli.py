@@ -1,7 +1,6 @@
 """The command line. Nothing else in pbgen prints."""
 
 import json
-import math
 import random
 import shlex
 import sqlite3
@@ -28,9 +27,10 @@ from pbgen.machine.targets import TARGETS
 from pbgen.report import bench as benchmarks
 from pbgen.report import memory
 from pbgen.report.explain import explanation
-from pbgen.tuner.check import TIME_LIMIT, check_instance
+from pbgen.tuner.check import Verdict, check_instance, checked
 from pbgen.tuner.lab import Lab
 from pbgen.tuner.objective import TrialFailed
+from pbgen.tuner.profile import Profile
 from pbgen.tuner.trial import Input
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -56,7 +56,7 @@ class _Commands(click.Group):
 
 
 class _Display(pipeline.Progress):
-    """A bar on a terminal, and a line for each stage elsewhere. It has no thread to disturb timings."""
+    """A bar on a terminal, and a line a stage elsewhere. It has no thread to disturb timings."""
 
     def __init__(self, bar: Progress) -> None:
         self.bar, self.task = bar, bar.add_task("")
@@ -200,40 +200,38 @@ def check(
         linked = link_harness(program, toolchain, display.advance)
     with Lab(program, linked) as lab:
         if spec:
-            try:
-                finished = lab.check(
-                    profile.config, Input.parse(spec), request.threads or 1, TIME_LIMIT
-                )
-            except (TrialFailed, ValueError) as problem:
-                raise PbgenError(f"{spec}: {problem}") from None
-            if finished.cost == math.inf:
-                raise PbgenError(f"{spec}: did not finish in {TIME_LIMIT:.0f} s")
-            click.echo(f"{spec}: right")
+            _check_one(lab, profile, spec, request.threads or 1)
             return
         failures = 0
-        for name, own in program.space.items():
-            if not own.instance.transform.training.patterns:
-                click.echo(f"{name}: not checked, as it has no training inputs")
-                continue
-            verdicts = list(
-                check_instance(
-                    lab, program.space, name, profile.config, profile.machine, rounds, rng
-                )
+        for name in program.space:
+            verdicts = check_instance(
+                lab, program.space, name, profile.config, profile.machine, rounds, rng
             )
-            failed = [verdict for verdict in verdicts if verdict.failure]
-            click.echo(
-                f"{name}: {sum(v.runs for v in verdicts)} runs, {len(failed) or 'none'} failed"
-            )
-            for verdict in verdicts:
-                if verdict.failure:
-                    click.echo(
-                        f"  {verdict.subject}: {pipeline.describe(loaded, profile, verdict.failure)}"
-                    )
-                elif not verdict.exercised:
-                    click.echo(f"  {verdict.subject} applied to none of the inputs")
-            failures += len(failed)
+            failures += _print_verdicts(name, list(verdicts), loaded, profile)
     if failures:
         raise PbgenError(f"{failures} of the checks failed")
+
+
+def _check_one(lab: Lab, profile: Profile, spec: str, threads: int) -> None:
+    try:
+        checked(lab, profile.config, Input.parse(spec), threads)
+    except (TrialFailed, ValueError) as problem:
+        raise PbgenError(f"{spec}: {problem}") from None
+    click.echo(f"{spec}: right")
+
+
+def _print_verdicts(name: str, verdicts: list[Verdict], library: Library, profile: Profile) -> int:
+    failures, runs = sum(bool(v.failure) for v in verdicts), sum(v.runs for v in verdicts)
+    outcome = f"{runs} runs, {failures or 'none'} failed" if runs else "no training inputs to check"
+    click.echo(f"{name}: {outcome}")
+    for verdict in verdicts:
+        if verdict.failure:
+            click.echo(
+                f"  {verdict.subject}: {pipeline.describe(library, profile, verdict.failure)}"
+            )
+        elif not verdict.exercised:
+            click.echo(f"  {verdict.subject} applied to none of the inputs")
+    return failures
 
 
 @main.command()
@@ -290,9 +288,19 @@ def bench(library: Path | None, only: str, match: str, as_json: bool) -> None:
         )
         return
     rows = [
-        [r.row, r.name, _duration(r.seconds), r.peer, _duration(r.peer_seconds), f"{r.ratio:.2f}x", f"{r.spread:.0%}", f"{r.target:g}x", "missed" * (r.ratio < r.target)]
+        [
+            r.row,
+            r.name,
+            _duration(r.seconds),
+            r.peer,
+            _duration(r.peer_seconds),
+            f"{r.ratio:.2f}x",
+            f"{r.spread:.0%}",
+            f"{r.target:g}x",
+            "missed" * (r.ratio < r.target),
+        ]
         for r in results
-    ]  # fmt: skip
+    ]
     if rows:
         _print_table(
             ["row", "case", "ours", "fastest peer", "", "ratio", "spread", "target", ""], rows

@@ -59,7 +59,8 @@ def test_tuning_finds_the_linear_rule_and_its_profile_rebuilds_the_same_wheel(li
     code = """
         import numpy as np, sums
         a = np.arange(3000)
-        print(np.array_equal(sums.prefix_sum(a[::-2]), np.cumsum(a[::-2])), sums.prefix_sum(a, out=a)[-1])
+        print(np.array_equal(sums.prefix_sum(a[::-2]), np.cumsum(a[::-2])))
+        print(sums.prefix_sum(a, out=a)[-1])
         print(sums.explain(sums.prefix_sum, a).split()[1])
     """
     assert python(unpacked(), code).split() == ["True", "4498500", "from_left:"]

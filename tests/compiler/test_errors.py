@@ -56,6 +56,8 @@ IN_A_RULE = {
     "b[0] = 1 / 0  # <--": "ZeroDivisionError",
 }
 WHOLE = {
+    "@function\ndef f(items):\n    items[0] = 1.0  # <--\n"
+    "@kernel.fallback\ndef rule(a, b):\n    f([a[0]])": "does not support item assignment",
     "def clip(x):\n    return x if x > 0 else 0  # <--\n"
     "@kernel.fallback\ndef rule(a, b):\n    b[0] = clip(a[0])": "plain Python cannot branch",
     "@inline\ndef again(x):\n    return again(x)  # <--\n"

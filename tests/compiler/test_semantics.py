@@ -1,4 +1,4 @@
-"""Compiled code does what Python does. Where a kernel is also plain Python, that is the reference."""
+"""Compiled code does what Python does. A kernel that is plain Python is its own reference."""
 
 import itertools
 import operator
@@ -163,7 +163,8 @@ def random_block(rng, depth, in_loop):
             targets = rng.choice(["x", "y", "z", "r[0]", "r[1]", "a[y % 4]"], 2, replace=False)
             yield f"{targets[0]}, {targets[1]} = {value()}, {value()}"
         elif kind == 3:
-            yield f"if {value()} > {value()}: {rng.choice(['break', 'continue']) if in_loop else 'pass'}"
+            jump = rng.choice(["break", "continue"]) if in_loop else "pass"
+            yield f"if {value()} > {value()}: {jump}"
         else:
             head = [f"if {value()} < {value()}:"] * 3 + [
                 f"for _{depth} in range(z % 3):",
@@ -207,7 +208,7 @@ def test_integers_wrap_and_divide_as_in_python(dtype):
             a[k] = combine(a[0], a[1])
 
     run, limits = compiled(everything, dtype), np.iinfo(dtype)
-    edges = np.array([limits.min, limits.max, 1, 7, limits.max - 6]).astype(object).tolist()
+    edges = [limits.min, limits.max, 1, 7, limits.max - 6]
     edges += [-1, -7] * (limits.min < 0)
     for x, y in itertools.product([0, *edges], filter(None, edges)):
         with np.errstate(all="ignore"):

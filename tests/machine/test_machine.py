@@ -75,7 +75,8 @@ def test_cores_are_those_that_really_run_at_once():
 
 def test_the_command_measures_every_key_and_remembers_it():
     record = json.loads(CliRunner().invoke(main, ["probe", "--json"]).stdout)
-    positive = "l1d_bytes l2_bytes line_bytes vector_registers fma_latency_cycles peak_gflops bandwidth_gbs cores"
+    positive = "l1d_bytes l2_bytes line_bytes vector_registers fma_latency_cycles peak_gflops"
+    positive += " bandwidth_gbs cores"
     assert all(record[key] > 0 for key in positive.split())
     assert record["vector_bytes"] == TARGET.vector_bytes and isinstance(record["fma"], bool)
     assert probe.remembered(TARGET).peak_gflops == record["peak_gflops"]

@@ -128,7 +128,8 @@ def test_failing_to_create_threads_or_memory_leaves_later_calls_working(run):
 def test_idle_workers_sleep(run):
     code = """
         def states():
-            return [open(f"/proc/self/task/{t}/stat").read().split()[2] for t in os.listdir("/proc/self/task")]
+            tasks = os.listdir("/proc/self/task")
+            return [open(f"/proc/self/task/{task}/stat").read().split()[2] for task in tasks]
         works()
         time.sleep(1)
         print(sorted(states()))

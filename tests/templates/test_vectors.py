@@ -60,24 +60,64 @@ OPERATIONS = {
     "ge": ("iuf", lambda x, y, k: flag(x >= y, x), lambda x, y, k: x >= y),
     "eq": ("iuf", lambda x, y, k: flag(x == y, x), lambda x, y, k: x == y),
     "ne": ("iuf", lambda x, y, k: flag(x != y, x), lambda x, y, k: x != y),
-    "masks": ("iuf", lambda x, y, k: flag(~(x < y) & (x > 0) | (x == 1) ^ (y < 2), x), lambda x, y, k: ~(x < y) & (x > 0) | (x == 1) ^ (y < 2)),
-    "count": ("iuf", lambda x, y, k: number(v.count(~(x < y)), x), lambda x, y, k: (~(x < y)).sum()),
-    "first": ("iuf", lambda x, y, k: number(v.first_lane(x < y) + 1, x), lambda x, y, k: (x < y).argmax() + (x < y).any()),
+    "masks": (
+        "iuf",
+        lambda x, y, k: flag(~(x < y) & (x > 0) | (x == 1) ^ (y < 2), x),
+        lambda x, y, k: ~(x < y) & (x > 0) | (x == 1) ^ (y < 2),
+    ),
+    "count": (
+        "iuf",
+        lambda x, y, k: number(v.count(~(x < y)), x),
+        lambda x, y, k: (~(x < y)).sum(),
+    ),
+    "first": (
+        "iuf",
+        lambda x, y, k: number(v.first_lane(x < y) + 1, x),
+        lambda x, y, k: (x < y).argmax() + (x < y).any(),
+    ),
     "any": ("iuf", any_and_all, lambda x, y, k: 2 * (x < y).any() + (x <= y).all()),
     "min": ("iuf", lambda x, y, k: v.minimum(x, y), lambda x, y, k: np.where(y < x, y, x)),
     "max": ("iuf", lambda x, y, k: v.maximum(x, y), lambda x, y, k: np.where(y > x, y, x)),
     "order": ("iuf", lambda x, y, k: v.order(x, y)[1], lambda x, y, k: np.where(y < x, x, y)),
     "splat": ("iuf", lambda x, y, k: v.splat(x[-1]), lambda x, y, k: x[-1]),
     "numbers": ("iuf", lambda x, y, k: v.lane_numbers(x.dtype), lambda x, y, k: np.arange(len(x))),
-    "shuffle": ("iuf", lambda x, y, k: v.shuffle(x, y, scrambled(len(x))), lambda x, y, k: np.append(x, y)[scrambled(len(x))]),
-    "transpose": ("iuf", lambda x, y, k: v.transpose([x, y] * (len(x) // 2))[-1], lambda x, y, k: np.resize([x[-1], y[-1]], len(x))),
+    "shuffle": (
+        "iuf",
+        lambda x, y, k: v.shuffle(x, y, scrambled(len(x))),
+        lambda x, y, k: np.append(x, y)[scrambled(len(x))],
+    ),
+    "transpose": (
+        "iuf",
+        lambda x, y, k: v.transpose([x, y] * (len(x) // 2))[-1],
+        lambda x, y, k: np.resize([x[-1], y[-1]], len(x)),
+    ),
     "rotate": ("iuf", lambda x, y, k: v.rotate(x, k - 9), lambda x, y, k: np.roll(x, k - 9)),
-    "partition": ("iuf", lambda x, y, k: v.partition(x, x < y), lambda x, y, k: np.append(x[x < y], x[~(x < y)])),
-    "reduce": ("iu", lambda x, y, k: v.splat(v.reduce_lanes(v.maximum, x)), lambda x, y, k: x.max()),
-    "convert": ("iuf", lambda x, y, k: x.astype(other_width(x)).astype(x.dtype), lambda x, y, k: x.astype(other_width(x)).astype(x.dtype)),
-    "to float": ("i", lambda x, y, k: (x >> 9).astype(float).astype(x.dtype), lambda x, y, k: (x >> 9).astype(float).astype(x.dtype)),
-    "view": ("iuf", lambda x, y, k: (x.view(np.uint8) & 63).view(x.dtype), lambda x, y, k: (x.view(np.uint8) & 63).view(x.dtype)),
-}  # fmt: skip
+    "partition": (
+        "iuf",
+        lambda x, y, k: v.partition(x, x < y),
+        lambda x, y, k: np.append(x[x < y], x[~(x < y)]),
+    ),
+    "reduce": (
+        "iu",
+        lambda x, y, k: v.splat(v.reduce_lanes(v.maximum, x)),
+        lambda x, y, k: x.max(),
+    ),
+    "convert": (
+        "iuf",
+        lambda x, y, k: x.astype(other_width(x)).astype(x.dtype),
+        lambda x, y, k: x.astype(other_width(x)).astype(x.dtype),
+    ),
+    "to float": (
+        "i",
+        lambda x, y, k: (x >> 9).astype(float).astype(x.dtype),
+        lambda x, y, k: (x >> 9).astype(float).astype(x.dtype),
+    ),
+    "view": (
+        "iuf",
+        lambda x, y, k: (x.view(np.uint8) & 63).view(x.dtype),
+        lambda x, y, k: (x.view(np.uint8) & 63).view(x.dtype),
+    ),
+}
 n, m = Size("n"), Size("m")
 
 

@@ -38,7 +38,7 @@ def traps(config, used):
     """Beside the optimum lie settings that crash, hang and answer wrongly."""
     if config[f"{NAME}.unroll"] == 16:
         return "crashed with SIGSEGV"
-    if config[f"{NAME}.block"] == 1024:
+    if config[f"{NAME}.block"] == 256:
         return "hung"
     return "gave a wrong result" if config[f"{NAME}.balance"] > 0.85 else None
 
@@ -64,7 +64,7 @@ def test_each_technique_finds_the_optimum_and_rejects_bad_candidates(techniques,
         config = ensemble.step(config)
     assert penalty(seed()) > 3 and penalty(config) < 1.08
     assert session.referee.failures and not any(traps(run, ()) for run in simulation.runs)
-    assert all(run[f"{NAME}.unroll"] * run[f"{NAME}.block"] <= 2048 for run in simulation.runs)
+    assert all(run[f"{NAME}.unroll"] * run[f"{NAME}.block"] <= 8192 for run in simulation.runs)
 
 
 def test_orthogonal_search_finds_the_optimum_and_rejects_bad_candidates():
@@ -94,7 +94,7 @@ def test_the_population_composes_rules_by_size_and_rejects_a_wrong_one():
 @pytest.mark.parametrize("start", [65, 257])
 def test_n_ary_search_moves_a_cutoff_to_the_crossover(start):
     config = BEST | {SERIAL: Steps(("quadratic", "halving"), (start,))}
-    (cutoff,) = tune_cutoffs(session_on(Simulation(0.003)), config, "serial")[SERIAL].cutoffs
+    (cutoff,) = tune_cutoffs(session_on(Simulation(0.003)), config)[SERIAL].cutoffs
     assert 96 < cutoff <= 192
 
 

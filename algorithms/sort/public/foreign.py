@@ -1,17 +1,17 @@
 """What NumPy computes for us: complex, long double, text, objects, records and masked arrays."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 
-@lru_cache
 def is_plain(kind: type[np.ndarray]) -> bool:
     """Whether a subclass sorts as an ndarray does."""
     methods = ("sort", "argsort", "__array_function__")
-    return all(getattr(kind, name) is getattr(np.ndarray, name) for name in methods)
+    return kind is np.ndarray or all(
+        getattr(kind, name) is getattr(np.ndarray, name) for name in methods
+    )
 
 
 def sort(a: np.ndarray, axis: int, order: Any, stable: bool, descending: bool) -> np.ndarray:

@@ -30,4 +30,5 @@ def order_of(dtype: np.dtype, descending: bool) -> Order:
     if dtype.kind == "f":
         return Order(sign if descending else 0, ~sign, (1 << np.finfo(dtype).nmant) - 1)
     flip = sign if dtype.kind in "bu" else 0
-    return Order(~flip if descending else flip, 0, int(dtype.kind in "mM"))
+    # NaT is the lowest integer, so inverting already puts it last.
+    return Order(~flip, 0, 0) if descending else Order(flip, 0, int(dtype.kind in "mM"))

@@ -17,6 +17,7 @@ from pbgen.build.harness import link_harness
 from pbgen.build.library import Library
 from pbgen.build.toolchain import Toolchain
 from pbgen.compiler.cases import Config
+from pbgen.compiler.declarations import Rule
 from pbgen.compiler.driver import compile_frozen, compile_tunable
 from pbgen.compiler.program import Program
 from pbgen.errors import PbgenError
@@ -112,15 +113,14 @@ def starting_point(
     """The tunable program, with the profile that was asked for or else the model's."""
     library, progress = request.library, request.progress
     reader = ProfileReader(request.profile, library) if request.profile else None
-    target = choose_target(request.target or (reader and reader.machine.target))
+    target = choose_target(request.target or (reader.machine.target if reader else None))
     progress.stage("Compiling the rules")
     program = compile_tunable(library.transforms(), target, checked)
     if reader:
         profile, missing = reader.read(program.space, ignore_others=library.is_partial)
         if missing:
-            progress.warn(
-                f"{request.profile} lacks {len(missing)} settings, such as '{missing[0]}'; they are modelled"
-            )
+            lacking = f"{len(missing)} settings, such as '{missing[0]}'"
+            progress.warn(f"{request.profile} lacks {lacking}; they are modelled")
         return program, replace(profile, machine=replace(profile.machine, target=target.name))
     machine = machine_for(target, toolchain, request.fresh_probe, progress)
     machine = replace(machine, cores=request.threads or machine.cores)
@@ -202,7 +202,7 @@ def _tune(
 def _without_suspects(
     request: Request, program: Program, seed: Profile, config: Config, failures: list[Failure]
 ) -> Config:
-    banned = set()
+    banned: set[Rule] = set()
     for failure in failures:
         rules = blame.suspects(program.space, failure)
         if not rules or any(blame.is_indispensable(program.space, rule) for rule in rules):
@@ -263,7 +263,7 @@ def _check_kernels(
             patterns = options.instance.transform.training.patterns
             for spec in check.inputs(options, rng, len(patterns) + 4 if patterns else 0):
                 try:
-                    lab.check({}, spec, threads, math.inf)
+                    check.checked(lab, {}, spec, threads)
                 except TrialFailed as problem:
                     failure = Failure(profile.config, None, spec, threads, str(problem))
                     raise PbgenError(describe(library, profile, failure)) from None

@@ -60,7 +60,8 @@ def write_wheel(
 ) -> Path:
     """The wheel appears whole or not at all, and then takes the place of the library's last."""
     files = _package_files(library, program, profile, summary)
-    label = f"{program.target.name}.h{digest(files, [p.name for own in extensions.values() for p in own])[:10]}"
+    objects_by_content = [path.name for own in extensions.values() for path in own]
+    label = f"{program.target.name}.h{digest(files, objects_by_content)[:10]}"
     files |= _project_files(library, f"{library.version}+{label}")
     environment = {key: value for key, value in os.environ.items() if key not in _IGNORED_VARIABLES}
     with tempfile.TemporaryDirectory(prefix="pbgen-") as staging:

@@ -136,10 +136,12 @@ def _resolve(value: Any) -> Any:
 
 
 def _items(frame: Frame, nodes: list[ast.expr]) -> list[Any]:
-    items = []
+    items: list[Any] = []
     for node in nodes:
-        is_many = isinstance(node, ast.Starred)
-        items += evaluate(frame, node.value) if is_many else [evaluate(frame, node)]  # type: ignore[attr-defined]
+        if isinstance(node, ast.Starred):
+            items += evaluate(frame, node.value)
+        else:
+            items.append(evaluate(frame, node))
     return items
 
 

@@ -124,10 +124,11 @@ class Join:
                 self._watch(name, item)
 
     def _read(self) -> list[Any]:
+        """A list that has shrunk gives None here, and is reported as changed."""
         return [
-            place.holder[place.key] if place.holder is self._frame.variables or place.key < len(place.holder) else None
-            for place in self._places
-        ]  # fmt: skip
+            None if isinstance(p.holder, list) and p.key >= len(p.holder) else p.holder[p.key]
+            for p in self._places
+        ]
 
     def _write(self, values: list[Any]) -> None:
         for place, value in zip(self._places, values, strict=True):

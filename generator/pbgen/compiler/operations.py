@@ -103,7 +103,7 @@ OPERATIONS = {
     "table": Operation("", "p", "{a}", "scalar"),
     # Lanes
     "splat": Operation("e", "x", "{0} - ({t}){{0}}", "vector"),
-    "constants": Operation("", "x", "({t}){{{a}}}", "vector"),
+    "constants": Operation("", "x", "(({t}){{{a}}})", "vector"),
     "lane": Operation("xi", "e", "{0}[{1}]", "vector"),
     "shuffle": Operation("xx", "x", "PB_SHUFFLE({n}, {0}, {1}, {a})", "vector"),
     "partition": _layer("partition", "xc", "x"),

@@ -77,7 +77,7 @@ def _parameter(name: str, annotation: Any) -> Parameter:
     if typing.get_origin(view) is not View or not sizes:
         raise CompileError("an array is declared with its sizes, as in Annotated[In[T], n]")
     may_be = next((note.input for note in notes if isinstance(note, MayBe)), None)
-    return Parameter(name, *typing.get_args(view), notes[0], sizes, Mark.STRIDED in notes, may_be)
+    return Parameter(name, typing.get_args(view)[0], notes[0], sizes, Mark.STRIDED in notes, may_be)
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,7 @@ def _fold_temporaries(body: list[ir.Stmt], uses: Counter[ir.Var]) -> list[ir.Stm
             continue
         result[statement] = statement
         if isinstance(statement, ir.Assign):
-            movable = {v: e for v, e in movable.items() if defined not in ir.reads(e)}
+            movable = {v: e for v, e in movable.items() if statement.variable not in ir.reads(e)}
         else:
             movable = {}
     return list(result.values())

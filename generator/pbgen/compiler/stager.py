@@ -149,6 +149,7 @@ class Stager:
 
     def _call_function(self, helper: Helper, arguments: dict[str, Any]) -> Any:
         notes = inspect.get_annotations(helper.body, eval_str=True)
+        arguments = {name: _frozen(value) for name, value in arguments.items()}
         shapes: dict[str, forms.Form] = {}
         for name, value in arguments.items():
             is_static = Mark.STATIC in getattr(notes.get(name), "__metadata__", ())
@@ -192,6 +193,11 @@ class Stager:
         made.owner = self.instance if inner.uses_instance else None
         made.result = made.result or forms.Fixed(None)
         return made
+
+
+def _frozen(value: Any) -> Any:
+    """A @function gets copies. As tuples, they cannot seem to change the caller's lists."""
+    return tuple(map(_frozen, value)) if type(value) in (list, tuple) else value
 
 
 def _start(

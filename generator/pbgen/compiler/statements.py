@@ -53,12 +53,15 @@ def _refuse(message: str) -> Exit:
     return refuse
 
 
+_NO_LOOP = _refuse("a task cannot leave the loop around it")
+
+
 @dataclass(frozen=True)
 class _Runner:
     frame: Frame
     on_return: Exit
-    on_break: Exit = _refuse("a task cannot leave the loop around it")
-    on_continue: Exit = on_break
+    on_break: Exit = _NO_LOOP
+    on_continue: Exit = _NO_LOOP
 
     def run(self, body: Sequence[ast.stmt]) -> bool:
         for node in body:

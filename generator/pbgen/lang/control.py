@@ -35,7 +35,7 @@ def parallel_range(count: Any) -> Any:
 
 
 def uninterrupted(when: Any = True) -> Any:
-    """`with uninterrupted():` runs to its end even if the call is interrupted or fails elsewhere."""
+    """`with uninterrupted():` runs to its end, whatever stops the rest of the call."""
     return Tasks(None, truth(when), parallel=False)
 
 

@@ -35,7 +35,8 @@ def _selector(options: Options, config: Config) -> Iterator[str]:
 def _heading(profile: Profile) -> str:
     machine = profile.machine
     threads = f"{machine.cores} thread{'s' * (machine.cores > 1)}"
-    return f"{profile.library} for {machine.cpu}: {machine.target}, {threads}; timing noise {machine.noise:.0%}"
+    noise = f"timing noise {machine.noise:.0%}"
+    return f"{profile.library} for {machine.cpu}: {machine.target}, {threads}; {noise}"
 
 
 def _title(name: str, profile: Profile) -> str:

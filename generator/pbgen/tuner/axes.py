@@ -41,7 +41,7 @@ def place(config: Config, axes: Sequence[Axis], point: Point) -> Config:
 
 
 def cutoff_axes(key: str, config: Config) -> Iterator[Axis]:
-    """Each may halve or double, but stays short of halfway to the next, so they keep their order."""
+    """Each may halve or double, but stops halfway to the next, so they keep their order."""
     cutoffs = config[key].cutoffs
     for step, cutoff in enumerate(cutoffs):
         low = max(cutoff // 2, (cutoffs[step - 1] + cutoff) // 2 + 1 if step else 1)

@@ -4,12 +4,14 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import repeat
+from typing import Any
 
 from pbgen.compiler.cases import Case, Config, Steps
+from pbgen.compiler.domains import Domain, Enum
 from pbgen.compiler.space import AS_SERIAL, Options, Space
 from pbgen.machine.model import broken_constraints
 from pbgen.machine.record import Machine
-from pbgen.tuner.objective import Objective, TrialFailed
+from pbgen.tuner.objective import Measurement, Objective, TrialFailed
 from pbgen.tuner.race import Failure
 from pbgen.tuner.trial import Input
 
@@ -29,28 +31,24 @@ class Verdict:
 def random_config(space: Space, seed: Config, machine: Machine, rng: random.Random) -> Config:
     """Any rule at any size, with tiny cutoffs, and knobs at their ends as often as not."""
 
-    def steps(draw: "Iterator[object]") -> Steps:
-        return Steps.of(
-            {start: next(draw) for start in (0, *rng.sample(_edges(600), rng.randrange(4)))}
-        )
+    def draw(domain: Domain) -> Any:
+        ends = (0, 0, 1) if domain.ordered else ()
+        return domain.at(rng.choice([*ends, rng.random(), rng.random()]))
+
+    def steps(domain: Domain) -> Steps:
+        starts = (0, *rng.sample(_edges(600), rng.randrange(4)))
+        return Steps.of({start: draw(domain) for start in starts})
 
     config = dict(seed)
     for options in space.values():
-        key, choices = options.instance.key, list(options.choices)
-        own: dict[str, object] = {
-            "inputs": tuple(
-                Case.parse(rng.choice(choices), f"{test} < {rng.random() * 2}")
-                for test in rng.sample(options.instance.transform.tests, 2)
-            ),
-            "parallel": steps(iter(lambda: rng.choice([*choices, AS_SERIAL]), None)),  # noqa: B023
-            "serial": steps(iter(lambda: rng.choice(choices), None)),  # noqa: B023
+        choices, tests = Enum(*options.choices), rng.sample(options.instance.transform.tests, 2)
+        own = {
+            "inputs": tuple(Case.parse(draw(choices), f"{t} < {rng.random() * 2}") for t in tests),
+            "parallel": steps(Enum(*options.choices, AS_SERIAL)),
+            "serial": steps(choices),
         }
-        for name, knob in options.knobs.items():
-            values = (
-                knob.domain.at(rng.choice([0, 0, 1, rng.random(), rng.random()])) for _ in range(4)
-            )
-            own[name] = steps(values) if knob.by_size else next(values)
-        changed = config | {key(part): value for part, value in own.items()}
+        own |= {k: (steps if v.by_size else draw)(v.domain) for k, v in options.knobs.items()}
+        changed = config | {options.instance.key(part): value for part, value in own.items()}
         if not any(broken_constraints(options, changed, machine)):
             config = changed
     return config
@@ -89,6 +87,13 @@ def inputs(options: Options, rng: random.Random, count: int) -> Iterator[Input]:
         )
 
 
+def checked(objective: Objective, config: Config, spec: Input, threads: int) -> Measurement:
+    measurement = objective.check(config, spec, threads, TIME_LIMIT)
+    if measurement.cost > TIME_LIMIT:
+        raise TrialFailed(f"did not finish in {TIME_LIMIT:.0f} s")
+    return measurement
+
+
 def check_instance(
     objective: Objective,
     space: Space,
@@ -108,9 +113,7 @@ def check_instance(
         ):
             threads = rng.choice([1, 2, 3, 5])
             try:
-                measurement = objective.check(config, spec, threads, TIME_LIMIT)
-                if measurement.cost > TIME_LIMIT:
-                    raise TrialFailed(f"did not finish in {TIME_LIMIT:.0f} s")
+                measurement = checked(objective, config, spec, threads)
             except TrialFailed as problem:
                 return Verdict(
                     name, subject, runs, True, Failure(config, None, spec, threads, str(problem))
@@ -118,6 +121,8 @@ def check_instance(
             exercised |= (name, subject) in measurement.used
         return Verdict(name, subject, runs, exercised, None)
 
+    if not options.instance.transform.training.patterns:
+        return
     for choice in options.choices:
         yield verdict(choice, repeat(forced(options, seed, choice)))
     yield verdict(

@@ -1,5 +1,6 @@
 """The objective of run time, measured in a child process, where a crash or a hang does no harm."""
 
+import faulthandler
 import math
 import multiprocessing
 import signal
@@ -87,9 +88,11 @@ class _Bench:
 
     def serve(self, pipe: Connection, parents_end: Connection) -> None:
         parents_end.close()
+        faulthandler.disable()  # the parent reports a crash
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)  # ends a hang, even with the parent gone
-        self.harness, config = Harness(self.program, self.library), {}
+        self.harness = Harness(self.program, self.library)
+        config: dict[str, Any] = {}
         while True:
             try:
                 what, changes, (spec, threads, limit) = pipe.recv()

@@ -46,7 +46,7 @@ class Observation:
         return min([self.base, *self.taken.values()])
 
     def loss(self, chain: Chain) -> float:
-        """A logarithm, as in a geometric mean, so that one disturbed timing does not earn a split."""
+        """A logarithm, as in a geometric mean, so one disturbed timing does not earn a split."""
         return math.log(self.cost(chain))
 
     def cost(self, chain: Chain) -> float:
@@ -224,7 +224,8 @@ def _landmarks(observations: list[Observation]) -> list[Chain]:
 
 def _best_chain(group: list[Observation]) -> Chain:
     """Inserts one rule at a time, where it helps most, while that gains a few percent."""
-    choices, chain = sorted({choice for o in group for choice in o.taken}), ()
+    choices = sorted({choice for o in group for choice in o.taken})
+    chain: Chain = ()
 
     def cost(chain: Chain) -> float:
         return sum(o.weight * o.loss(chain) for o in group)

@@ -4,32 +4,30 @@ import math
 from collections.abc import Iterable
 from functools import partial
 
-from pbgen.compiler.cases import Config
+from pbgen.compiler.cases import Config, Steps
 from pbgen.tuner.axes import Axis, cutoff_axes, knob_axes
 from pbgen.tuner.objective import Workload
-from pbgen.tuner.race import MARGIN
+from pbgen.tuner.race import MARGIN, winner
 from pbgen.tuner.session import Session
 
 ARITY = 5
+FINEST = 0.02  # of a range
 
 
 def n_ary(
     session: Session, config: Config, axis: Axis, workload: Workload, margin: float = MARGIN
 ) -> Config:
-    """Races a few values across the range, then narrows the range round the winner, while that pays."""
+    """Races a few values across the range, then narrows it round the winner until it is flat."""
     domain, reach = axis.domain, 1 / (ARITY - 1)
-    values, tried = domain.spread(ARITY), [axis.get(config)]
-    for round_ in range(4):
-        values = [value for value in dict.fromkeys(values) if value not in tried]
-        tried += values
-        before, config = (
-            config,
-            session.best(config, [axis.put(config, v) for v in values], workload, margin),
-        )
-        if not (session.has_time and domain.ordered) or (round_ and config is before):
+    values, tried = domain.spread(ARITY), {axis.get(config)}
+    while values and reach > FINEST:
+        tried.update(values)
+        standings = session.race(config, [axis.put(config, v) for v in values], workload, margin)
+        config, reach = winner(config, standings), reach / 2
+        is_flat = all(abs(standing.ratio - 1) < 3 * margin for standing in standings)
+        if is_flat or not (domain.ordered and session.has_time):
             break
-        reach /= 2
-        values = domain.neighbours(axis.get(config), reach)
+        values = [v for v in domain.neighbours(axis.get(config), reach) if v not in tried]
     return config
 
 
@@ -50,12 +48,9 @@ def orthogonal(
 def tune_knobs(session: Session, config: Config) -> Config:
     """Tunes each knob at the sizes where a rule that reads it runs."""
     sizes = session.spaced(4)
-    used = {size: session.own_choices(config, session.workload([size])) for size in sizes}
     for name, knob in session.options.knobs.items():
         key = session.options.instance.key(name)
-        relevant = [
-            s for s in sizes if any(name in session.options.reach[c].knobs for c in used[s])
-        ]
+        relevant = [size for size in sizes if session.reads(config, key, size)]
         if relevant and not knob.by_size:
             config = orthogonal(
                 session, config, [Axis(key, knob.domain)], session.workload(relevant)
@@ -69,13 +64,14 @@ def tune_knobs(session: Session, config: Config) -> Config:
     return config
 
 
-def tune_cutoffs(session: Session, config: Config, part: str) -> Config:
-    threads = 1 if part == "serial" else session.threads
-    for axis in cutoff_axes(session.options.instance.key(part), config):
-        cutoff = axis.get(config) - 1
-        if 4 * cutoff <= session.ladder[-1]:
-            workload = session.workload([cutoff, 3 * cutoff // 2, 2 * cutoff, 4 * cutoff], threads)
-            config = orthogonal(session, config, [axis], workload)
+def tune_cutoffs(session: Session, config: Config) -> Config:
+    """Those of the selector, and of the knobs that vary by size."""
+    for key in filter(lambda key: isinstance(config[key], Steps), session.options.keys()):
+        for axis in cutoff_axes(key, config):
+            size, threads = axis.get(config) - 1, 1 if key.endswith(".serial") else None
+            if 4 * size <= session.ladder[-1] and session.reads(config, key, 2 * size):
+                workload = session.workload([size, 3 * size // 2, 2 * size, 3 * size], threads)
+                config = orthogonal(session, config, [axis], workload)
     return config
 
 

@@ -1,4 +1,4 @@
-"""What the search minimises. By default that is run time, but the search sees only this interface."""
+"""What the search minimises. By default that is run time; the search sees only this interface."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -115,15 +115,10 @@ class Referee:
         self.failures += [standing.failure for standing in standings if standing.failure]
         return [replace(s, config=config) for s, config in zip(standings, challengers, strict=True)]
 
-    def best(
-        self,
-        incumbent: Config,
-        challengers: Sequence[Config],
-        workload: Workload,
-        margin: float = MARGIN,
-    ) -> Config:
-        winners = [s for s in self.race(incumbent, challengers, workload, margin) if s.wins]
-        return min(winners, key=lambda standing: standing.ratio).config if winners else incumbent
+
+def winner(incumbent: Config, standings: Sequence[Standing]) -> Config:
+    winners = [standing for standing in standings if standing.wins]
+    return min(winners, key=lambda standing: standing.ratio).config if winners else incumbent
 
 
 def _changes(config: Config, old: Config) -> Config:
@@ -151,7 +146,8 @@ class _Entrant:
         if rounds < 3:  # only a rout is believed this early
             return min(self.logs) - (0.4 if rounds == 1 else 0.1), math.inf
         deviation = 1.48 * median(abs(log - centre) for log in self.logs)
-        error = 2.5 * max(deviation, 0.01) / math.sqrt(rounds)
+        # About two standard errors of a median, and more while the deviation is a guess itself.
+        error = (2.5 + 10 / rounds) * max(deviation, 0.008) / math.sqrt(rounds)
         return centre - error, centre + error
 
 

@@ -19,6 +19,7 @@ from pbgen.tuner.session import Session
 
 STRUCTURED_SHARE = 0.92  # of the budget, at most; the ensemble has the rest
 TOLERANCE = 1.04  # a tuned configuration may be no slower than this against the model, at any size
+MOST_SWEEPS = 4
 Gains = dict[str, Any]
 
 
@@ -40,7 +41,7 @@ class Search:
     cut_short: bool = False
 
     def run(self, config: Config, budget: float) -> Config:
-        """Improves on `config` for about `budget` seconds, and never past the referee's deadline."""
+        """Improves on `config` for about `budget` seconds, never past the referee's deadline."""
         now = self.referee.objective.now
         end = min(now() + budget, self.referee.deadline)
         structured_end = now() + STRUCTURED_SHARE * (end - now())
@@ -104,9 +105,11 @@ def _tune_instance(session: Session, seed: Config) -> tuple[Config, Gains]:
         config = grow(early.share(0.45 if session.threads > 1 else 0.7), config, "serial")
         config = grow(early.share(0.6), config, "parallel") if session.threads > 1 else config
     finalists = [config]
-    config = tune_knobs(early.share(0.7), config)
-    for part in ("serial", "parallel"):
-        config = tune_cutoffs(early, config, part)
+    for _ in range(MOST_SWEEPS):  # knobs and cutoffs depend on each other
+        before, config = config, tune_knobs(early.share(0.7), config)
+        config = tune_cutoffs(early, config)
+        if config == before:
+            break
     config, gain = _final(session, plain, [config, *finalists])
     gains: Gains = {"over_model": gain}
     if adapts:

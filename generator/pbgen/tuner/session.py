@@ -9,7 +9,7 @@ from pbgen.compiler.space import Options
 from pbgen.machine.model import broken_constraints
 from pbgen.machine.record import Machine
 from pbgen.tuner.objective import Workload
-from pbgen.tuner.race import MARGIN, Referee
+from pbgen.tuner.race import MARGIN, Referee, Standing, winner
 from pbgen.tuner.trial import Input
 
 
@@ -56,11 +56,29 @@ class Session:
     def own_choices(self, config: Config, workload: Workload) -> set[str]:
         return {choice for name, choice in self.referee.used(config, workload) if name == self.name}
 
+    def reads(self, config: Config, key: str, size: int) -> bool:
+        """Whether a call of this size depends on a part of the configuration."""
+        part = key.partition(".")[2]
+        if part not in self.options.knobs:
+            return part != "parallel" or self.threads > 1
+        ran = self.own_choices(config, self.workload([size])) if self.has_time else ()
+        return any(part in self.options.reach[choice].knobs for choice in ran)
+
     def allows(self, config: Config) -> bool:
         values = (config[key] for key in self.options.keys())  # noqa: SIM118
         fits = all(len(value.values) <= MAX_STEPS for value in values if isinstance(value, Steps))
         fits = fits and len([*self.options.cases(config)]) <= MAX_CASES
         return fits and not any(broken_constraints(self.options, config, self.machine))
+
+    def race(
+        self,
+        incumbent: Config,
+        challengers: Sequence[Config],
+        workload: Workload,
+        margin: float = MARGIN,
+    ) -> list[Standing]:
+        allowed = [config for config in challengers if config != incumbent and self.allows(config)]
+        return self.referee.race(incumbent, allowed, workload, margin)
 
     def best(
         self,
@@ -69,5 +87,4 @@ class Session:
         workload: Workload,
         margin: float = MARGIN,
     ) -> Config:
-        allowed = [config for config in challengers if config != incumbent and self.allows(config)]
-        return self.referee.best(incumbent, allowed, workload, margin)
+        return winner(incumbent, self.race(incumbent, challengers, workload, margin))

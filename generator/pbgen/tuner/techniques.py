@@ -59,9 +59,9 @@ class GreedyMutation(Technique):
         board = self.board
         while True:
             chosen, fresh = board.rng.randrange(len(board.domains)), board.random()
-            changes = [axis == chosen or board.rng.random() < 0.1 for axis in range(len(fresh))]
             yield tuple(
-                map(lambda new, old, change: new if change else old, fresh, board.best, changes)
+                new if axis == chosen or board.rng.random() < 0.1 else old
+                for axis, (new, old) in enumerate(zip(fresh, board.best, strict=True))
             )
 
 
@@ -101,7 +101,7 @@ class DifferentialEvolution(Technique):
 
 
 class ParticleSwarm(Technique):
-    """Particles are pulled towards their own best place and the swarm's (Kennedy and Eberhart, 1995)."""
+    """Particles are pulled to their own best and the swarm's (Kennedy and Eberhart, 1995)."""
 
     SIZE, INERTIA, PULL, JITTER = 6, 0.6, 1.5, 0.04
 
