@@ -117,7 +117,8 @@ def benchmarks(lib: Any) -> Iterator[Benchmark]:
         peer = partial(_partition_then_sort, k=k)
         return Benchmark(
             "top_k", f"{dtype}, {k:,} of 1,000,000", 3, _inputs(random(dtype), 10**6),
-            lambda a: lib.top_k(a, k), {"numpy": peer}, lambda a, result: np.array_equal(result[0], peer(a)[0]),
+            lambda a: lib.top_k(a, k), {"numpy": peer},
+            lambda a, result: np.array_equal(result[0], peer(a)[0]),
         )  # fmt: skip
 
     for dtype in WIDE:

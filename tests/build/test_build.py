@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -228,3 +229,15 @@ def test_bench_reports_each_case_beside_its_peer(stock_site):
     assert result["target"] == 1.1 and result["seconds"] > 0 and result["peer"]
     (usage,) = bench("memory: sort, random")["memory"]
     assert usage["bound_bytes"] == 8 * 10**7
+
+
+def test_the_library_in_the_language_reference_builds(library):
+    page = (Path(__file__).parents[2] / "docs" / "language.md").read_text()
+    for name, text in re.findall(
+        r"^`(sums/\S+)`\n\n```\w+\n(.*?)```", page, re.MULTILINE | re.DOTALL
+    ):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    assert "none failed" in pbgen("check", "sums")
+    pbgen("build", "sums")
+    assert python(unpacked(), "import sums; print(sums.total(range(100_001)))") == "5000050000"
