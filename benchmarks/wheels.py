@@ -10,6 +10,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 import zipfile
 from pathlib import Path
 from statistics import geometric_mean
@@ -27,7 +28,10 @@ BUILDS = {
 def ratios(folder: Path, options: list[str]) -> list[float]:
     results = folder / "bench.json"
     if not results.exists():
-        subprocess.run([PBGEN, "build", "--out", folder, *options], check=True, capture_output=True)
+        start, empty_cache = time.monotonic(), os.environ | {"PBGEN_CACHE": str(folder / "cache")}
+        command = [str(PBGEN), "build", "--out", str(folder), *options]
+        subprocess.run(command, env=empty_cache, check=True, capture_output=True)
+        print(f"built in {time.monotonic() - start:.0f} s from an empty cache:", end=" ")
         zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
         environment = os.environ | {"PYTHONPATH": str(folder / "site")}
         bench = subprocess.run(

@@ -11,9 +11,9 @@ from .keys import is_wide
 from .lines import across, blocks
 from .misplaced import misplaced
 from .network import network
-from .packed import by_counting, in_order, packed
+from .packed import by_counting, packed
 from .quick import bisect, quick, quick_keys
-from .runs import presorted, runs
+from .runs import in_order, presorted, runs
 from .selection import by_argsort, by_insertion, by_threshold
 from .tally import by_tally, tally
 from .transforms import argsort, sort, sort_keys, sort_lines, top_k

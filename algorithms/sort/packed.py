@@ -26,7 +26,6 @@ from .distribution import MOST_BUCKETS, distribute
 from .keys import as_is, bounds, distance, draw, first_where, key_dtype, key_of
 from .public.orders import Order
 from .radix import clamped_digit
-from .runs import run_length
 from .transforms import argsort, sort
 
 WORD_BITS = 62  # few enough for networks to compare the words as doubles
@@ -145,20 +144,4 @@ def by_counting(src: View, index: View, order: Order) -> Any:
         len(src), int(distance(low, high)) + 1, tasks(len(src)),
         lambda i: int(distance(low, key_of(src[i], order, True))), lambda i: i, index,
     )  # fmt: skip
-    return None
-
-
-@argsort.rule
-def in_order(src: View, index: View, order: Order) -> Any:
-    length, pieces = len(src), tasks(len(src) // 8)
-    holds = scratch(bool, pieces)
-    for piece in parallel_range(pieces):
-        own = part(length, pieces, piece)
-        tested = src[own.start : min(own.stop + 1, length)]
-        holds[piece] = run_length(tested, order, False, True) == len(tested)
-        for i in range(own.start, own.stop if holds[piece] else 0):
-            index[i] = i
-    for piece in range(pieces):
-        if not holds[piece]:
-            return NotImplemented
     return None

@@ -1,12 +1,12 @@
 """Rules for input that already rises or falls, all the way or in a few long runs."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pbgen.lang import (
     LogInteger,
     View,
     copy,
-    fill,
     first_lane,
     inline,
     knob,
@@ -19,7 +19,7 @@ from pbgen.lang import (
 from .keys import is_wide, key_lanes, key_of, load_keys
 from .merge import merge_runs
 from .public.orders import Order
-from .transforms import sort
+from .transforms import argsort, sort
 
 MOST_RUNS = knob("most_runs", LogInteger(2, 256), 16)
 BLOCK = 2048  # is tested and then copied while it is in the first-level cache
@@ -43,6 +43,29 @@ def run_length(src: View, order: Order, falling: bool, ties: bool = False) -> in
 
 
 @inline
+def continues_run(src: View, own: slice, order: Order, falling: bool, ties: bool = False) -> bool:
+    """Whether a stretch is one run together with the element after it."""
+    tested = src[own.start : min(own.stop + 1, len(src))]
+    return run_length(tested, order, falling, ties) == len(tested)
+
+
+@inline
+def holds_in_blocks(length: int, test: Callable[[slice], bool]) -> bool:
+    """Tests block after block, in parallel. Each task stops at its first failure."""
+    pieces = tasks(length // 8)
+    holds, in_all = scratch(bool, pieces), True
+    for piece in parallel_range(pieces):
+        own, holds[piece] = part(length, pieces, piece), True
+        for start in range(own.start, own.stop, BLOCK):
+            if not test(slice(start, min(start + BLOCK, own.stop))):
+                holds[piece] = False
+                break
+    for piece in range(pieces):
+        in_all &= holds[piece]
+    return in_all
+
+
+@inline
 def reverse(src: View, dst: View, pairs: slice) -> None:
     """Mirrors some of the pairs of elements that face each other, so `dst` may be `src`."""
     last = len(src) - 1
@@ -52,33 +75,45 @@ def reverse(src: View, dst: View, pairs: slice) -> None:
 
 @sort.rule(where=lambda n: n > 1)
 def presorted(src: View, dst: View, order: Order) -> Any:
-    length, in_place = len(src), src.starts_at(dst)
+    length = len(src)
     falling = order.encode(src[-1]) < order.encode(src[0])
-    end = src[max(length - 32, 0) :]  # where new elements are most often out of order
-    if run_length(end, order, falling) < len(end):
+    end = slice(max(length - 32, 0), length)  # where new elements are most often out of order
+    if not continues_run(src, end, order, falling):
         return NotImplemented
-    pieces = tasks(length // 8)
-    holds = scratch(bool, pieces)
-    fill(holds, True)
-    for piece in parallel_range(pieces):
-        own = part(length, pieces, piece)
-        for start in range(own.start, own.stop, BLOCK):
-            stop = min(start + BLOCK, own.stop)
-            tested = src[start : min(stop + 1, length)]
-            if run_length(tested, order, falling) < len(tested):
-                holds[piece] = False
-                break
-            if falling and not in_place:
-                copy(src[start:stop], dst[::-1][start:stop])
-            elif not in_place:
-                copy(src[start:stop], dst[start:stop])
-    for piece in range(pieces):
-        if not holds[piece]:
-            return NotImplemented
-    if falling and in_place:
+    if not holds_in_blocks(length, lambda own: copy_if_run(src, dst, own, order, falling)):
+        return NotImplemented
+    if falling and src.starts_at(dst):
+        pieces = tasks(length // 8)
         for piece in parallel_range(pieces):
             reverse(dst, dst, part(length // 2, pieces, piece))
     return None
+
+
+@inline
+def copy_if_run(src: View, dst: View, own: slice, order: Order, falling: bool) -> bool:
+    if not continues_run(src, own, order, falling):
+        return False
+    if not src.starts_at(dst):
+        if falling:
+            copy(src[own], dst[::-1][own])
+        else:
+            copy(src[own], dst[own])
+    return True
+
+
+@argsort.rule
+def in_order(src: View, index: View, order: Order) -> Any:
+    is_sorted = holds_in_blocks(len(src), lambda own: number_if_run(src, index, own, order))
+    if not is_sorted:
+        return NotImplemented
+    return None
+
+
+@inline
+def number_if_run(src: View, index: View, own: slice, order: Order) -> bool:
+    for i in range(own.start, own.stop):
+        index[i] = i
+    return continues_run(src, own, order, False, ties=True)
 
 
 @sort.rule(where=lambda dtype: is_wide(dtype))

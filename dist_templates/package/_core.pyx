@@ -290,6 +290,8 @@ cdef class Kernel:
     cdef bint bits
 
     def __init__(self, name, bits=False):
+        if name not in _manifest.KERNELS:
+            raise ValueError(f"there is no kernel {name}; there are {', '.join(_manifest.KERNELS)}")
         index, described = _manifest.KERNELS[name]
         self.name, self.entry, self.bits = name, pb_entries[index], bits
         self.parameters = tuple([Parameter(*description) for description in described])

@@ -195,6 +195,13 @@ def test_other_bad_arguments(lib):
         (TypeError, "must be an array", lambda: lib.sort(a, out=[0, 0])),
         (ValueError, r"shape \(3,\)", lambda: lib.sort(a, out=np.empty(3))),
         (TypeError, "cannot hold", lambda: lib.sort(a, out=np.empty(2, int))),
+        (TypeError, "cannot hold", lambda: lib.sort([2**60 + 1, 1], out=np.empty(2))),
+        (
+            TypeError,
+            "cannot hold",
+            lambda: lib.sort(np.ones(2, "m8[D]"), out=np.empty(2, "m8[ns]")),
+        ),
+        (TypeError, "mask", lambda: lib.sort(np.ma.array(a, mask=[1, 0]), out=np.empty(2))),
         (ValueError, "read-only", lambda: lib.sort(a, out=read_only(a))),
         (ValueError, "from 0 to 2", lambda: lib.top_k(a, 3)),
         (ValueError, "from 0 to 2", lambda: lib.top_k(a, -1)),
@@ -223,6 +230,9 @@ def test_kinds_that_numpy_keeps_stable(lib, kind):
         (np.array([2j, np.nan, 1, 2j]), [0, 3, 2, 1], [2, 0, 3, 1]),
         (np.array([2, np.nan, 3, 2], np.longdouble), [0, 3, 2, 1], [2, 0, 3, 1]),
         (np.array([(2, 0), (1, 5), (2, 1), (1, 5)], "i4,i4"), [1, 3, 0, 2], [2, 0, 1, 3]),
+        (np.array([(1,), (np.nan,), (2,), (1,)], [("x", float)]), [0, 3, 2, 1], [2, 0, 3, 1]),
+        (np.ma.array([9, 255, 0, 2], "u1", mask=[1, 0, 0, 0]), [2, 3, 1, 0], [1, 3, 2, 0]),
+        (np.ma.array([(1, 2), (0, 3), (4, 4)], "i4,i4", mask=[0, (0, 1), 0]), [1, 0, 2], [2, 0, 1]),
         (np.ma.array([2, 9, 3, 2], mask=[0, 1, 0, 0]), [0, 3, 2, 1], [2, 0, 3, 1]),
     ],
 )

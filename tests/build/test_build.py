@@ -135,6 +135,13 @@ def test_a_wrong_rule_that_cannot_be_left_out_fails_the_build(library, effort):
     assert not list(Path("dist").iterdir())
 
 
+def test_a_wheel_that_cannot_be_imported_is_not_written(library):
+    path = library / "scan/public/functions.py"
+    path.write_text(path.read_text().replace("[int64]", "[int8]"))
+    assert "no kernel prefix_sum[int8]" in pbgen("build", library, "--effort", "model", fails=True)
+    assert not list(Path("dist").iterdir())
+
+
 def test_check_passes_a_right_library(library):
     assert "none failed" in pbgen("check", library)
 

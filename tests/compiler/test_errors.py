@@ -23,6 +23,15 @@ WIDE = knob("wide", Integer(1, 1000), 1, static=True)
 def kernel(a: Annotated[In[T], n], b: Annotated[Out[T], n]): ...
 """
 IN_A_RULE = {
+    "p, q = [a[0]], [a[1]]\nr = p if n > 1 else q  # <--": "has another name",
+    "p = q = [a[0]]\nwhile n > 1:  # <--\n    p = [a[1]]": "has another name",
+    "t = np.zeros(2)\nif n > 1:  # <--\n    t[0] = 7": "'t' changes under run-time",
+    "add = [].append\nwhile n > 1:  # <--\n    add(1)": "'add' changes under run-time",
+    "for i in range(n):\n    scratch(float, 1)  # <--": "pile up",
+    "b[0] = (n > 1) is True  # <--": "use ==",
+    "b[0] = a == b  # <--": "views cannot be compared",
+    "b[0] = len(f'{n}')  # <--": "made into text",
+    "b[0] = len(str(n))  # <--": "made into text",
     "s = 0\nfor i in range(n):\n    s += a[i] * 0.5  # <--": "cannot mix int64 and float64",
     "s = 0\nfor i in range(n):\n    s = a[i]  # <--": "'s' keeps its first type",
     "s = 0\nif n > 1:\n    s = 0.5  # <--": "'s' keeps its first type",
@@ -56,6 +65,13 @@ IN_A_RULE = {
     "b[0] = 1 / 0  # <--": "ZeroDivisionError",
 }
 WHOLE = {
+    "@function\ndef f(k):\n    return scratch(float, k)[1:]  # <--\n"
+    "@kernel.fallback\ndef rule(a, b):\n    f(n)": "cannot be returned",
+    "SEEN = {}\ndef note():\n    SEEN[0] = 1\n@kernel.fallback\ndef rule(a, b):\n"
+    "    if n > 1:  # <--\n        note()": "'note' changes under run-time",
+    "Training(print, print, sizes=8)  # <--": "smallest and the largest",
+    "kernel.rule(where=True)  # <--": "a guard is a function",
+    "knob('k', range(4), 1)  # <--": "domain",
     "@function\ndef f(items):\n    items[0] = 1.0  # <--\n"
     "@kernel.fallback\ndef rule(a, b):\n    f([a[0]])": "does not support item assignment",
     "def clip(x):\n    return x if x > 0 else 0  # <--\n"

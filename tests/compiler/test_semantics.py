@@ -129,6 +129,24 @@ def moving_views(a):
         backwards[i] += evens[i]
 
 
+def generators_are_lazy(a):
+    later = (a[i] for i in (0, 1))
+    a[0] = 50
+    a[2] = sum(later)
+    a[3] = any(d == 0 or 10 // d > 4 for d in (a[3], a[4])) + 2 * all(x > 0 for x in (a[5], a[6]))
+    a[4] = any(10 // d > 0 for d in (abs(a[4]) + 1, a[4] - a[4])) + max(x for x in (a[5], a[6]))
+
+
+def lists_are_rebound_and_changed(a):
+    pair, rows = [a[0], a[1]], [[1], [2]]
+    first = rows[0]
+    rows[0] += [5]
+    for i in reversed(range(np.int8(a[0] - 100), np.int8(a[1] + 100), 37)):
+        pair[0] += i
+        pair = [pair[1], pair[0]]
+    a[0], a[1], a[2] = *pair, len(first)
+
+
 def c_words_as_names(a):
     double, ctx, int64_t, t, _, größe = a[0], a[1], a[2], a[3], a[4], a[5]
     NULL = pb_run = double + ctx
@@ -137,7 +155,8 @@ def c_words_as_names(a):
 
 PROGRAMS = [
     branches, loops, nested_loops, swaps_in_a_loop, leaves_an_unrolled_loop, list_elements,
-    short_circuits, loads_before_stores, moving_views, c_words_as_names,
+    short_circuits, loads_before_stores, moving_views, c_words_as_names, generators_are_lazy,
+    lists_are_rebound_and_changed,
 ]  # fmt: skip
 
 

@@ -82,14 +82,24 @@ def sort(
     return out
 
 
+def _holds_exactly(wide: np.dtype, narrow: np.dtype) -> bool:
+    """NumPy calls it safe to round int64 to float64, and to overflow years as nanoseconds."""
+    rounds = (
+        narrow.kind in "iu" and wide.kind in "fc" and np.finfo(wide).nmant < 8 * narrow.itemsize - 1
+    )
+    return np.can_cast(narrow, wide, "equiv" if wide.kind in "mM" else "safe") and not rounds
+
+
 def _can_write_directly(out: Any, a: ndarray) -> bool:
     """Raises unless `out` can hold the result, one way or another."""
     if not isinstance(out, ndarray):
         raise TypeError(f"out must be an array, not {type(out).__name__}")
     if out.shape != a.shape:
         raise ValueError(f"out has shape {out.shape}, but the result has shape {a.shape}")
-    if out.dtype != a.dtype and not np.can_cast(a.dtype, out.dtype):
+    if out.dtype != a.dtype and not _holds_exactly(out.dtype, a.dtype):
         raise TypeError(f"out has dtype {out.dtype}, which cannot hold every {a.dtype}")
+    if type(a) is not ndarray and np.ma.isMaskedArray(a) and not np.ma.isMaskedArray(out):
+        raise TypeError("out must be a masked array, to hold the input's mask")
     return out.dtype == a.dtype and foreign.is_plain(type(out))
 
 

@@ -53,12 +53,13 @@ def units_of(program: Program, threads_variable: str, stopwatch: bool) -> list[U
 
 class Toolchain:
     def __init__(self, command: str | None = None, extra_flags: Sequence[str] = ()) -> None:
-        self.command = [*shlex.split(command or os.environ.get("CC") or "cc"), *extra_flags]
+        command = command or os.environ.get("CC", "").strip() or "cc"
         try:
+            self.command = [*shlex.split(command), *extra_flags]
             self.version = run([*self.command, "--version"], "the C compiler").partition("\n")[0]
-        except OSError as error:
+        except (OSError, ValueError) as error:
             raise PbgenError(
-                f"no C compiler: cannot run '{self.command[0]}' ({error.strerror}). "
+                f"no C compiler: cannot run '{command}' ({error}). "
                 "Install GCC or Clang, or name one in the CC environment variable."
             ) from None
 

@@ -75,6 +75,10 @@ def write_wheel(
         command = [sys.executable, "-P", "-m", "build", "--wheel", "--no-isolation", staging]
         run(command, "packaging", environment)
         (built,) = Path(staging, "dist").iterdir()
+        if program.target.runs_here():
+            shutil.unpack_archive(built, Path(staging, "site"), "zip")
+            command = [sys.executable, "-P", "-c", f"import {library.name}"]
+            run(command, "importing the new wheel", environment | {"PYTHONPATH": f"{staging}/site"})
         with atomically(folder / built.name) as partial:
             shutil.copy(built, partial)
     name, _, tags = built.name.split("-", 2)

@@ -1,6 +1,6 @@
 """Python's built-in functions, as they act on staged values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from pbgen.compiler.forms import is_staged
 from pbgen.compiler.types import BOOL
 from pbgen.compiler.values import Value, apply, common_type
-from pbgen.compiler.views import View
+from pbgen.compiler.views import View, as_index
 from pbgen.errors import CompileError
 
 
@@ -53,6 +53,7 @@ def truth(value: Any) -> Any:
 
 
 def _range(*bounds: Any) -> Range:
+    bounds = tuple(map(as_index, bounds))
     return Range(0, *bounds) if len(bounds) == 1 else Range(*bounds)
 
 
@@ -96,6 +97,8 @@ _STAGED: dict[Any, Callable[..., Any]] = {
 def call(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     if function is reversed:
         return _reversed(*arguments)
+    if function is min or function is max:
+        arguments = [list(x) if isinstance(x, Iterator) else x for x in arguments]
     if is_staged(arguments) and not keywords:
         if function in _STAGED:
             return _STAGED[function](*arguments)

@@ -74,6 +74,17 @@ class Training:
     agree: Callable[[np.ndarray, np.ndarray], bool] = np.array_equal
     weight: float = 1.0  # its share of the tuning time
 
+    def __post_init__(self) -> None:
+        match self.sizes:
+            case (int(low), int(high)) if 0 < low <= high:
+                pass
+            case _:
+                raise CompileError("sizes is the smallest and the largest size, such as (8, 4096)")
+        if any(
+            not isinstance(group, tuple) for group in (self.typical, self.special, self.hostile)
+        ):
+            raise CompileError("typical, special and hostile are tuples of names")
+
     @property
     def patterns(self) -> tuple[str, ...]:
         return self.typical + self.special + self.hostile
@@ -100,6 +111,8 @@ class Transform(Staged):
     def rule(self, body: Any = None, *, where: Body | None = None, default: bool = False) -> Any:
         """Adds a rule, which applies `where` its guard holds, and may still give up by returning
         NotImplemented. The default rules are tried in turn when the tuned choice does not apply."""
+        if not (where is None or inspect.isfunction(where)):
+            raise CompileError("a guard is a function, such as `lambda n: n > 1`")
         if body is None:
             return lambda body: self.rule(body, where=where, default=default)
         if list(inspect.signature(body).parameters) != self.signature.names:

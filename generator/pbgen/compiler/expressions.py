@@ -20,6 +20,13 @@ from pbgen.compiler.values import NUMBERS, Value, apply, common_type
 from pbgen.compiler.views import View
 from pbgen.errors import CompileError
 
+
+def _is(first: Any, second: Any) -> bool:
+    if first is not None and second is not None and Value in (type(first), type(second)):
+        raise CompileError("`is` cannot compare run-time values; use ==")
+    return first is second
+
+
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul,
     ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod,
@@ -29,7 +36,7 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: operator.neg, ast.UAdd: lambda x: x, ast.Invert: operator.invert,
     ast.Not: lambda x: truth(x) ^ True if not isinstance(x, Value) else ~truth(x),
     ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
-    ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Is: operator.is_, ast.IsNot: operator.is_not,
+    ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Is: _is, ast.IsNot: lambda a, b: not _is(a, b),
     ast.In: lambda x, items: x in items, ast.NotIn: lambda x, items: x not in items,
 }  # fmt: skip
 
@@ -90,10 +97,13 @@ def _evaluate(frame: Frame, node: ast.expr) -> Any:
             for keyword in node.keywords:
                 value = value_of(keyword.value)
                 keywords |= {keyword.arg: value} if keyword.arg else value
+            if (function is any or function is all) and isinstance(arguments[0], Iterator):
+                return _until(frame, node, arguments[0], function is any)
             return builtins.call(function, arguments, keywords)
         case ast.ListComp() | ast.GeneratorExp():
             inner = frame.inner({})
-            return [evaluate(inner, node.elt) for _ in _turns(inner, node.generators)]
+            items = (evaluate(inner, node.elt) for _ in _turns(inner, node.generators))
+            return list(items) if isinstance(node, ast.ListComp) else items
         case ast.Lambda() if not (node.args.defaults or node.args.vararg or node.args.kwarg):
             names = [argument.arg for argument in node.args.args]
             return lambda *values: evaluate(
@@ -165,6 +175,17 @@ def _short_circuit(frame: Frame, node: ast.BoolOp, operands: list[ast.expr]) -> 
     return _choose(
         frame, node, truth(first), *branches[:: 1 if isinstance(node.op, ast.And) else -1]
     )
+
+
+def _until(frame: Frame, node: ast.Call, items: Iterator[Any], decisive: bool) -> Any:
+    """any() or all(), which evaluate no item after the one that decides."""
+    for item in map(truth, items):
+        if isinstance(item, Value):
+            branches = (lambda: decisive), partial(_until, frame, node, items, decisive)
+            return _choose(frame, node, item, *branches[:: 1 if decisive else -1])
+        if item is decisive:
+            return decisive
+    return not decisive
 
 
 def _compare(frame: Frame, node: ast.Compare, left: Any, index: int) -> Any:

@@ -29,6 +29,7 @@ class Frame:
     file: str
     variables: MutableMapping[str, Any]
     outer: MutableMapping[str, Any]
+    arguments: tuple[Any, ...] = ()  # which the caller may still hold
     assigned_at: dict[str, Position] = field(default_factory=dict)
 
     @classmethod
@@ -38,7 +39,7 @@ class Frame:
             name: cell.cell_contents for name, cell in zip(code.co_freevars, cells, strict=True)
         }
         outer = ChainMap(closure, function.__globals__, vars(builtins))
-        return cls(code.co_filename, dict(arguments), outer)
+        return cls(code.co_filename, dict(arguments), outer, tuple(arguments.values()))
 
     def inner(self, variables: dict[str, Any]) -> "Frame":
         """For a lambda or a comprehension."""
@@ -73,10 +74,10 @@ class Frame:
 def authors_positions(error: BaseException) -> list[Position]:
     """The lines of plain Python that an exception came through, the innermost first."""
     frames = reversed(traceback.extract_tb(error.__traceback__))
-    return [Position.of_frame(frame) for frame in frames if not _is_ours(frame.filename)]
+    return [Position.of_frame(frame) for frame in frames if not is_ours(frame.filename)]
 
 
-def _is_ours(file: str) -> bool:
+def is_ours(file: str) -> bool:
     return file.startswith(_OURS) or "site-packages" in file
 
 

@@ -8,15 +8,13 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from types import FunctionType, ModuleType
 from typing import Any
 
-from pbgen.compiler import forms, ir
+from pbgen.compiler import forms, ir, objects
 from pbgen.compiler.builder import Region, current
-from pbgen.compiler.declarations import Staged
 from pbgen.compiler.frames import Frame, Unset
-from pbgen.compiler.values import NUMBERS, Value
-from pbgen.compiler.views import View
+from pbgen.compiler.objects import same, snapshot
+from pbgen.compiler.values import NUMBERS
 from pbgen.errors import CompileError
 
 _NO_VALUE = Unset("has a value on some paths only; give it one before the branch or loop")
@@ -56,27 +54,6 @@ def _is_store(node: ast.AST) -> bool:
     return isinstance(getattr(node, "ctx", None), ast.Store)
 
 
-def _contents(thing: Any) -> list[Any]:
-    if isinstance(thing, dict):
-        return [part for item in thing.items() for part in item]
-    if isinstance(thing, FunctionType):
-        return [cell.cell_contents for cell in thing.__closure__ or ()]
-    if isinstance(thing, Value | View | Staged | ModuleType | type | str | range | Unset):
-        return []
-    if isinstance(thing, list | tuple | set) or hasattr(thing, "append"):
-        return list(thing)
-    return list(getattr(thing, "__dict__", {}).values())
-
-
-def _same(first: Any, second: Any) -> bool:
-    plain = isinstance(first, int | str) and type(first) is type(second)
-    return first is second or (plain and first == second)
-
-
-def _copy(value: Any) -> Any:
-    return [_copy(item) for item in value] if isinstance(value, list) else value
-
-
 @dataclass(frozen=True)
 class _Place:
     """A variable, or an element of a list."""
@@ -92,6 +69,7 @@ class _Path:
     values: list[Any]
     copies: list[Any]  # the same, with lists as they were then
     result: Any
+    shared: set[int]  # the lists that had more than one holder
     changed: str | None  # an object that no variable can carry
     jump: ir.Jump | None
 
@@ -116,7 +94,7 @@ class Join:
         if isinstance(thing, Iterator):
             self._iterator = name
         elif id(thing) not in self._objects and not isinstance(thing, NUMBERS):
-            contents = _contents(thing)
+            contents = objects.contents(thing)
             self._objects[id(thing)] = name, thing, contents
             for index, item in enumerate(contents):
                 if isinstance(thing, list) and not isinstance(item, list):
@@ -136,18 +114,34 @@ class Join:
 
     def _changed_object(self) -> str | None:
         for name, thing, before in self._objects.values():
-            pairs = zip(before, now := _contents(thing), strict=False)
+            pairs = zip(before, now := objects.contents(thing), strict=False)
             kept = (
                 pair for pair in pairs if not isinstance(thing, list) or isinstance(pair[0], list)
             )
-            if len(before) != len(now) or not all(_same(*pair) for pair in kept):
+            if len(before) != len(now) or not all(same(*pair) for pair in kept):
                 return name
         return self._iterator
+
+    def _shared(self, result: Any = None) -> set[int]:
+        frame = self._frame
+        outer = (frame.find(name) for name in self._names.mentioned if name not in frame.variables)
+        return objects.shared_lists([result, *frame.variables.values(), *frame.arguments, *outer])
+
+    def _require_unshared(self, name: str, value: Any, shared: set[int]) -> None:
+        """A list comes out of a join as a copy, which its other holders would not see change."""
+        if shared.intersection(objects.lists_in([value])):
+            what = f"'{name}'" if name else "the result"
+            raise CompileError(
+                f"run-time control decides which list {what} is, and that list has another name; "
+                "copy it with list(), or use a tuple"
+            )
 
     def arrive(self, result: Any = None, jump: ir.Jump | None = None) -> None:
         """Notes a path that goes from here to the join, by `jump` or by reaching the end."""
         values, changed = self._read(), self._changed_object()
-        path = _Path(current().region, values, _copy(values), result, changed, jump)
+        path = _Path(
+            current().region, values, snapshot(values), result, self._shared(result), changed, jump
+        )
         self._paths.append(path)
 
     def rewind(self) -> None:
@@ -169,7 +163,7 @@ class Join:
     @property
     def differs(self) -> bool:
         """Whether any path changed any place."""
-        return not all(all(map(_same, path.values, self._before)) for path in self._paths)
+        return not all(all(map(same, path.values, self._before)) for path in self._paths)
 
     def straight(self, body: list[ir.Stmt]) -> list[Any]:
         """The result of the only path, if no run-time condition within `body` leads to it."""
@@ -215,17 +209,22 @@ class Join:
         state, merged = list(self._before), {}
         for index, place in enumerate(self._places):
             before, values = self._before[index], [path.copies[index] for path in self._paths]
-            if all(_same(path.values[index], before) for path in self._paths):
+            if all(same(path.values[index], before) for path in self._paths):
                 continue
             if any(isinstance(value, Unset) for value in values) or self._is_counter(place):
                 state[index] = _NO_VALUE
-            elif isinstance(before, Unset):
+                continue
+            for path in self._paths:
+                self._require_unshared(place.name, path.values[index], path.shared)
+            if isinstance(before, Unset):
                 try:
                     merged[index] = self._gather(place.name, forms.common_form(values), values)
                 except CompileError as error:
                     state[index] = Unset(f"differs between the branches: {error.message}")
             else:
                 merged[index] = self._gather(place.name, forms.form_of(before), values)
+        for path in self._paths:
+            self._require_unshared("", path.result, path.shared)
         results = [path.result for path in self._paths] or [None]
         result = self._gather("", forms.common_form(results), results[: len(self._paths)])
         self._finish_paths()
@@ -254,6 +253,7 @@ class Join:
             elif not isinstance(value, Unset) and (
                 named or place.name in self._names.indexed or forms.is_staged(value)
             ):
+                self._require_unshared(place.name, value, self._shared())
                 form = forms.form_of(value)
                 self._carried[index] = form, self._variables(place.name, form, value)
 
@@ -263,22 +263,19 @@ class Join:
         for index, carried in self._carried.items():
             state[index] = _current(*carried)
         self._write(state)
-        self._turn, self._turn_copies = state, _copy(state)
+        self._turn = snapshot(state)
 
     def close_loop(self) -> None:
         for index, place in enumerate(self._places):
-            start = self._turn_copies[index]
-            if isinstance(start, list) and not all(map(_same, start, self._turn[index])):
-                raise CompileError(
-                    f"this loop both assigns '{place.name}' and changes its elements"
-                )
+            start = self._turn[index]
             for path in self._paths if not isinstance(start, Unset) else ():
                 self._require_unchanged(path.changed)
                 if index in self._carried:
+                    self._require_unshared(place.name, path.values[index], path.shared)
                     form, variables = self._carried[index]
                     held = form.flatten(start)
                     self._assign(path, place.name, form, variables, path.copies[index], held)
-                elif not _same(path.values[index], start):
+                elif not same(path.values[index], start):
                     raise CompileError(
                         f"an element of '{place.name}' starts as a compile-time value and changes "
                         "in this loop; give it a dtype first, as with splat() or np.int64()"
@@ -288,7 +285,7 @@ class Join:
     def end_task(self) -> None:
         """A task gets copies, so a change to anything older than the task would be lost."""
         for place, before, now in zip(self._places, self._before, self._read(), strict=True):
-            if not (isinstance(before, Unset) or _same(before, now) or self._is_counter(place)):
+            if not (isinstance(before, Unset) or same(before, now) or self._is_counter(place)):
                 where = self._frame.assigned_at.get(place.name)
                 message = f"a task cannot change '{place.name}'; store its result in scratch"
                 raise CompileError(message, *[where] if where else [])

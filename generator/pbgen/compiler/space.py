@@ -64,6 +64,10 @@ class Options:
         return [self.instance.key(part) for part in (*SELECTOR_PARTS, *self.knobs)]
 
     @property
+    def static_knobs(self) -> list[Knob]:
+        return [*{knob: None for choice in self.choices.values() for knob, _ in choice.statics}]
+
+    @property
     def last_resorts(self) -> list[str]:
         """The default rules, and then the fallback."""
         transform = self.instance.transform

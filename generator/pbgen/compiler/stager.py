@@ -63,6 +63,7 @@ class Workshop:
         return ir.Function(name + number, unit, tuple(parameters), **rest)
 
     def finish(self, function: ir.Function, body: list[ir.Stmt]) -> None:
+        _require_scratch_stays(body)
         function.body = simplify(body)
         function.can_stop = any(isinstance(s, ir.Fail | ir.Unwind) for s in ir.walk(body))
         verify(function, self.target.vector_bytes)
@@ -193,6 +194,28 @@ class Stager:
         made.owner = self.instance if inner.uses_instance else None
         made.result = made.result or forms.Fixed(None)
         return made
+
+
+def _require_scratch_stays(body: list[ir.Stmt]) -> None:
+    """Follows the addresses of a function's scratch, to refuse a `return` of one."""
+    own: set[ir.Var] = set()
+    known = -1
+    while known < len(own):
+        known = len(own)
+        for statement in ir.walk(body):
+            nodes = list(ir.subexpressions(*statement.inputs))
+            if any(
+                n in own or (isinstance(n, ir.Op) and n.name in ("scratch", "stack")) for n in nodes
+            ):
+                if isinstance(statement, ir.Return) and statement.position:
+                    raise CompileError(
+                        "scratch ends with its function, so it cannot be returned",
+                        statement.position,
+                    )
+                bound = (
+                    [statement.variable] if isinstance(statement, ir.Assign) else statement.binds
+                )
+                own.update(variable for variable in bound if variable.type.kind == "pointer")
 
 
 def _frozen(value: Any) -> Any:

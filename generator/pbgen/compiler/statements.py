@@ -111,14 +111,20 @@ class _Runner:
         return True
 
     def update(self, node: ast.AugAssign) -> None:
-        combine, value_of = OPERATORS[type(node.op)], partial(evaluate, self.frame)
+        value_of = partial(evaluate, self.frame)
+
+        def updated(old: Any) -> Any:
+            new = OPERATORS[type(node.op)](old, value_of(node.value))
+            if not isinstance(old, list):
+                return new
+            old[:] = new
+            return old
+
         if isinstance(node.target, ast.Subscript):
             holder, key = value_of(node.target.value), value_of(node.target.slice)
-            holder[key] = combine(holder[key], value_of(node.value))
-        elif isinstance(old := value_of(node.target), list):
-            old[:] = combine(old, value_of(node.value))
+            holder[key] = updated(holder[key])
         else:
-            assign(self.frame, node.target, combine(old, value_of(node.value)))
+            assign(self.frame, node.target, updated(value_of(node.target)))
 
     def assertion(self, node: ast.Assert) -> None:
         """A run-time assertion is tested in checked builds only."""

@@ -160,8 +160,8 @@ class Value:
             "mark this helper @inline or @function, or use select()"
         )
 
-    def __format__(self, _: str) -> str:
-        raise CompileError("only compile-time values can be formatted into text")
+    def __str__(self) -> str:
+        raise CompileError("only compile-time values can be made into text")
 
     def __index__(self) -> int:
         raise CompileError(f"a compile-time integer is needed here, not a run-time {self.type}")

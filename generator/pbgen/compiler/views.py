@@ -73,6 +73,9 @@ class View(Generic[Element]):
         """Whether two views have the same first element: a declared alias is in use."""
         return self.address == other.address
 
+    def __eq__(self, other: object) -> bool:
+        raise CompileError("views cannot be compared; compare elements, or use starts_at()")
+
     def __len__(self) -> int:
         if isinstance(self.shape[0], Value):
             raise CompileError("plain Python needs a compile-time length; use .shape[0] here")

@@ -14,7 +14,7 @@ from pbgen.lang.decorators import inline, knob
 GRAIN = knob("grain", LogInteger(64, 1 << 22), lambda machine: machine.wake_nanoseconds // 4)
 
 # The most, so that an interrupt is noticed soon.
-LARGEST_TASK = 1 << 24
+LARGEST_TASK = 1 << 23
 
 
 def unroll(*bounds: int) -> Any:

@@ -16,6 +16,8 @@ def transform(
     *, dtypes: Iterable[Any], training: Training = UNTRAINED
 ) -> Callable[[Body], Transform]:
     """Declares what is computed, once for each of the dtypes that T stands for."""
+    if not isinstance(training, Training):
+        raise CompileError("training must be a Training")
     resolved = [as_dtype(dtype) for dtype in dtypes]
     return lambda declaration: Transform(declaration, resolved, training)
 
@@ -46,6 +48,8 @@ def knob(
     """
     if not (name.isascii() and name.isidentifier()) or name in (*SELECTOR_PARTS, "selector"):
         raise CompileError(f"'{name}' cannot be the name of a knob")
+    if not isinstance(domain, Domain):
+        raise CompileError("a knob's domain is such as Integer(1, 8) or Enum(1, 2)")
     if not callable(model) and model not in domain:
         raise CompileError(f"the knob '{name}' starts at {model!r}, which is outside {domain}")
     if static and by_size:

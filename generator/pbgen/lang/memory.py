@@ -24,11 +24,11 @@ def scratch(dtype: Any, *shape: Any) -> View:
     if not shape:
         raise CompileError("scratch() takes a dtype and then the shape")
     count = math.prod(shape)
+    if any(region.repeats for region in builder.region.lineage()):
+        raise CompileError("scratch would pile up in this loop; take it before, or in a @function")
     if type(count) is int and 0 < count * element.dtype.itemsize <= STACK_BYTES:
         bytes_ = count * element.dtype.itemsize
         address = Value(builder.hoist(ir.Op("stack", element, (), pointer(dtype), bytes_)))
-    elif any(region.repeats for region in builder.region.lineage()):
-        raise CompileError("scratch would pile up in this loop; take it before, or in a @function")
     else:
         address = apply("scratch", element, math.prod(shape[:-1]), shape[-1])
         builder.emit(ir.Unwind())

@@ -77,6 +77,8 @@ def _selector(options: Options, machine: Machine) -> dict[str, Any]:
 def seed_config(space: Space, machine: Machine) -> Config:
     config: dict[str, Any] = {}
     for options in space.values():
+        for knob in options.static_knobs:  # a faulty formula is reported even if unused
+            modelled(knob, options, machine)
         own = _selector(options, machine)
         own |= {name: modelled(knob, options, machine) for name, knob in options.knobs.items()}
         config |= {options.instance.key(part): value for part, value in own.items()}

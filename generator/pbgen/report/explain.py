@@ -90,14 +90,15 @@ def _knobs(options: Options, config: Config, machine: Machine) -> Iterator[tuple
     values: dict[Knob, list[Any]] = {
         k: [config[options.instance.key(n)]] for n, k in options.knobs.items()
     }
+    values |= {knob: [] for knob in options.static_knobs}
     for name in dict.fromkeys(case.value for case in options.cases(config)):
         for knob, value in options.choices[name].statics:
-            values.setdefault(knob, []).append(value)
+            values[knob].append(value)
     for knob, tuned in values.items():
         formula = source.formula(knob.model) if callable(knob.model) else ""
         yield (
             knob.name,
-            " and ".join(map(_value, tuned)),
+            " and ".join(map(_value, tuned)) or "unused",
             _value(modelled(knob, options, machine)),
             formula,
         )

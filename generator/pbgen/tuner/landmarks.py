@@ -1,13 +1,9 @@
 """Input sensitivity: clusters the training inputs, finds a landmark for each cluster, and trains
-a classifier to choose among the landmarks.
-
-A landmark is a short chain of rules that are tried before the selector's own. Since a rule that
-gives up costs only the time that it took, every chain's cost follows from timing each rule once.
+a classifier to choose among them. A landmark is a short chain of rules, which are tried before the
+selector's own.
 """
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,45 +13,13 @@ from pbgen.tuner import classifiers
 from pbgen.tuner.axes import knob_axes
 from pbgen.tuner.classifiers import LEARNERS, Examples
 from pbgen.tuner.line_search import tune_knobs_of
-from pbgen.tuner.objective import TrialFailed, Workload
-from pbgen.tuner.race import Failure
+from pbgen.tuner.objective import Workload
+from pbgen.tuner.observations import Chain, Observation, observe, training_sizes
 from pbgen.tuner.session import Session
-from pbgen.tuner.trial import Input
 
-Chain = tuple[str, ...]
 LONGEST_CHAIN = 3
 CLUSTERS = 16
-SENSITIVE = 0.7
-BLUR = 0.1
-SMALLEST = 2048  # below this, features cost too much, and timings teach the branch predictor
 EFFORTS = (-0.3, 0.0, 0.25)  # moves of the features' knobs, as shares of their ranges
-MOST_ROUNDS = 10
-
-
-@dataclass(frozen=True)
-class Observation:
-    spec: Input
-    weight: float
-    base: float  # the cost under the selector alone
-    taken: Mapping[str, float]  # the cost of each rule that applied
-    wasted: Mapping[str, float]  # and what each that gave up added
-    features: tuple[Mapping[str, tuple[float, float]], ...]  # at each effort
-
-    @property
-    def best(self) -> float:
-        return min([self.base, *self.taken.values()])
-
-    def loss(self, chain: Chain) -> float:
-        """A logarithm, as in a geometric mean, so one disturbed timing does not earn a split."""
-        return math.log(self.cost(chain))
-
-    def cost(self, chain: Chain) -> float:
-        """Relative to the best."""
-        if not chain:
-            return self.base / self.best
-        if chain[0] in self.wasted:
-            return self.wasted[chain[0]] / self.best + self.cost(chain[1:])
-        return self.taken.get(chain[0], 3 * self.base) / self.best
 
 
 def adapt(session: Session, config: Config) -> tuple[Config, dict[str, Any]]:
@@ -63,7 +27,7 @@ def adapt(session: Session, config: Config) -> tuple[Config, dict[str, Any]]:
     key = session.options.instance.key("inputs")
     plain = {**config, key: ()}
     efforts = [_with_effort(session, plain, move) for move in EFFORTS]
-    observations = list(_observe(session.share(0.8), plain, efforts))
+    observations = list(observe(session.share(0.8), plain, efforts))
     if len(observations) < 12:
         return config, {}
     chains = _landmarks(observations)
@@ -76,7 +40,7 @@ def adapt(session: Session, config: Config) -> tuple[Config, dict[str, Any]]:
     effort, learner = min(scores, key=scores.__getitem__)
     size = session.options.instance.transform.signature.main_size
     cases: Cases = tuple(
-        Case(choice).given(Condition(size, _sizes(session)[0] // 4), *conditions)
+        Case(choice).given(Condition(size, training_sizes(session)[0] // 4), *conditions)
         for landmark, conditions in classifiers.leaves(
             learner(tables[effort]), tables[effort].names
         )
@@ -102,30 +66,6 @@ def adapt(session: Session, config: Config) -> tuple[Config, dict[str, Any]]:
     }
 
 
-def _weight(session: Session, pattern: str) -> int:
-    """Typical inputs count for about a third of all, so that others do not gain at their cost."""
-    training = session.options.instance.transform.training
-    is_typical = pattern in training.typical
-    return max(len(training.special) // (2 * len(training.typical)), 1) if is_typical else 1
-
-
-def fresh_inputs(session: Session) -> Workload:
-    """Every pattern by its weight, at sizes and seeds that training did not see."""
-    training = session.options.instance.transform.training
-    patterns = [p for p in training.typical + training.special for _ in range(_weight(session, p))]
-    inputs = (
-        Input(session.name, pattern, size // 3, session.seed + 1000 + k, single=True)
-        for size in _sizes(session)[-3::2]
-        for k, pattern in enumerate(patterns)
-    )
-    return Workload(tuple(inputs), session.threads)
-
-
-def _sizes(session: Session) -> list[int]:
-    ladder = session.ladder[:-2] or session.ladder
-    return [size for size in ladder if size >= 4 * SMALLEST][::-2][::-1] or ladder[-1:]
-
-
 def _with_effort(session: Session, config: Config, move: float) -> Config:
     options, moved = session.options, config
     features = options.reach.keys() - options.choices.keys()
@@ -134,82 +74,6 @@ def _with_effort(session: Session, config: Config, move: float) -> Config:
         if axis not in shared and axis.domain.ordered and move:
             moved = axis.put(moved, axis.domain.at(axis.domain.place(axis.get(config)) + move))
     return moved if session.allows(moved) else config
-
-
-def _look(
-    session: Session, config: Config, efforts: list[Config], spec: Input, choices: list[str]
-) -> Observation:
-    observation, failures = session.referee.store.remember(
-        (config, spec, choices), lambda: _observation(session, config, efforts, spec, choices)
-    )
-    session.referee.failures += failures
-    return observation
-
-
-def _sensitive_choices(session: Session, config: Config) -> list[str]:
-    """Those that do far better on some special input than on typical ones. Whatever else a rule
-    has to offer is for the selector's sizes to find, and here it would only be noise to learn."""
-    training, choices = session.options.instance.transform.training, list(session.options.choices)
-    ratios: dict[str, list[float]] = {choice: [] for choice in choices}
-    for pattern in training.typical + training.special:
-        spec = Input(
-            session.name, pattern, _sizes(session)[-2:][0] * 3 // 5, session.seed, single=True
-        )
-        seen = _look(session, config, [], spec, choices)
-        for choice in choices:
-            ratios[choice].append(seen.taken.get(choice, seen.base) / seen.base)
-        choices = [c for c in choices if c in seen.taken or c in seen.wasted]  # the others failed
-    typical = len(training.typical)
-    return [
-        c for c in choices if min(ratios[c][typical:]) < SENSITIVE * min(1, *ratios[c][:typical])
-    ]
-
-
-def _observe(session: Session, config: Config, efforts: list[Config]) -> Iterator[Observation]:
-    """Rounds of every pattern at every size, most of which leave out the costliest size."""
-    training, rng = session.options.instance.transform.training, np.random.default_rng(session.seed)
-    choices, sizes = _sensitive_choices(session, config), _sizes(session)
-    for round_ in range(MOST_ROUNDS if choices else 0):
-        for size in sizes[:-1] if round_ % 4 != 1 and sizes[1:] else sizes:
-            for pattern in training.typical + training.special:
-                if session.has_time:
-                    length, seed = int(size * 4 ** -rng.random()), session.seed + 10 + round_
-                    spec = Input(session.name, pattern, length, seed, single=True)
-                    yield _look(session, config, efforts, spec, choices)
-
-
-def _observation(
-    session: Session, config: Config, efforts: list[Config], spec: Input, choices: list[str]
-) -> tuple[Observation, list[Failure]]:
-    referee, threads, key = session.referee, session.threads, session.options.instance.key("inputs")
-    (first,) = referee.baseline(config, Workload((spec,), threads))
-    base = min(first.cost, referee.cost(config, spec, threads))
-    taken, wasted, failures = {}, {}, []
-    for choice in choices:
-        forced = {**config, key: (Case(choice),)}
-        try:
-            run = referee.check(forced, spec, threads, 3 * base)
-            cost = min(run.cost, 3 * base)
-            if cost < 1.5 * base:
-                cost = min(cost, referee.cost(forced, spec, threads, 3 * base))
-        except TrialFailed as problem:
-            failures.append(Failure(forced, config, spec, threads, str(problem)))
-            continue
-        if choice == first.outermost:
-            base = min(base, cost)
-        elif run.outermost == choice or run.cost == math.inf:
-            taken[choice] = cost
-        else:
-            wasted[choice] = cost
-    base = min(base, referee.cost(config, spec, threads), *wasted.values())
-    taken |= {first.outermost: base} if first.outermost in choices else {}
-    # Single timings cannot tell small differences, and ties go to the selector's own choice.
-    taken = {c: cost if cost < (1 - BLUR) * base else max(cost, base) for c, cost in taken.items()}
-    wasted = {choice: max(cost - base, 0.02 * base) for choice, cost in wasted.items()}
-    features = tuple(referee.objective.features(effort, spec) for effort in efforts)
-    return Observation(
-        spec, _weight(session, spec.pattern), base, taken, wasted, features
-    ), failures
 
 
 def _landmarks(observations: list[Observation]) -> list[Chain]:

@@ -12,8 +12,9 @@ from pbgen.tuner.axes import cutoff_axes, knob_axes, step_axes
 from pbgen.tuner.bandit import Bandit
 from pbgen.tuner.bottom_up import grow
 from pbgen.tuner.ensemble import Ensemble
-from pbgen.tuner.landmarks import adapt, fresh_inputs
+from pbgen.tuner.landmarks import adapt
 from pbgen.tuner.line_search import tune_cutoffs, tune_knobs
+from pbgen.tuner.observations import fresh_inputs
 from pbgen.tuner.race import Failure, OutOfTime, Referee
 from pbgen.tuner.session import Session
 
@@ -116,7 +117,7 @@ def _tune_instance(session: Session, seed: Config) -> tuple[Config, Gains]:
         modelled = {**config, key("inputs"): seed[key("inputs")]}
         trained, report = adapt(session.share(0.9), modelled)
         config = session.best(modelled, [trained], fresh_inputs(session))
-        gains |= report | ({} if config is trained else {"classifier": "the model"})
+        gains |= report | ({} if config is trained or not report else {"classifier": "the model"})
     return config, gains
 
 

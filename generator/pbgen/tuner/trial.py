@@ -32,6 +32,8 @@ class Input:
 
     @classmethod
     def parse(cls, text: str) -> "Input":
+        if len(text.split()) < 4:
+            raise ValueError("an input is 'INSTANCE PATTERN SIZE SEED [in-place] [single]'")
         instance, pattern, size, seed, *flags = text.split()
         return cls(instance, pattern, int(size), int(seed), "in-place" in flags, "single" in flags)
 
