@@ -11,6 +11,7 @@ from pbgen.tuner.axes import knob_axes
 from pbgen.tuner.bandit import Bandit
 from pbgen.tuner.bottom_up import grow
 from pbgen.tuner.ensemble import Ensemble
+from pbgen.tuner.finals import final
 from pbgen.tuner.landmarks import adapt
 from pbgen.tuner.line_search import orthogonal, tune_cutoffs, tune_knobs
 from pbgen.tuner.race import IncumbentFailed
@@ -124,6 +125,13 @@ def test_clear_losers_are_timed_once_and_close_rivals_often():
     session, loser, close = session_on(simulation), seed(), with_knobs(BEST, balance=0.62)
     session.referee.race(close, [loser, BEST], session.workload([64]))
     assert simulation.runs.count(loser) == 1 and simulation.runs.count(BEST) > 4
+
+
+def test_a_finalist_that_loses_at_one_size_is_mended_and_not_dropped():
+    late = BEST | {SERIAL: Steps(("quadratic", "halving"), (2048,))}
+    flawed = BEST | {SERIAL: Steps(("quadratic", "halving") * 2, (33, 65, 128))}
+    config, gain = final(session_on(Simulation()), late, [flawed])
+    assert gain > 1.1 and config == BEST
 
 
 def test_the_classifier_uses_cheap_features_and_shuns_a_costly_one():

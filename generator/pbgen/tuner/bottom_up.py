@@ -17,7 +17,7 @@ from pbgen.tuner.session import Session
 SURVIVORS = 3
 LOST_CAUSE = 1.4  # a choice this far behind, and not catching up, is not tried on costly sizes
 LEVEL_MARGIN = 0.025  # a new level has to earn the branch that it costs
-TOO_BRIEF_TO_FORK = 10e-6
+TOO_BRIEF_TO_FORK = 30e-6  # a briefer call gains only while a worker happens to be near and awake
 
 
 def grow(session: Session, config: Config, part: str) -> Config:

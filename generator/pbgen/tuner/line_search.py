@@ -8,7 +8,7 @@ from pbgen.compiler.cases import Config, Steps
 from pbgen.tuner.axes import Axis, cutoff_axes, knob_axes
 from pbgen.tuner.objective import Workload
 from pbgen.tuner.race import MARGIN, winner
-from pbgen.tuner.session import Session
+from pbgen.tuner.session import Session, spread
 
 ARITY = 5
 FINEST = 0.02  # of a range
@@ -47,15 +47,13 @@ def orthogonal(
 
 def tune_knobs(session: Session, config: Config) -> Config:
     """Tunes each knob at the sizes where a rule that reads it runs."""
-    sizes = session.spaced(4)
     for name, knob in session.options.knobs.items():
         key = session.options.instance.key(name)
-        relevant = [size for size in sizes if session.reads(config, key, size)]
-        if relevant and not knob.by_size:
-            config = orthogonal(
-                session, config, [Axis(key, knob.domain)], session.workload(relevant)
-            )
-        for size in relevant if knob.by_size and session.has_time else ():
+        read_at = [size for size in session.affordable if session.reads(config, key, size)]
+        sizes = spread(read_at, 4)
+        if sizes and not knob.by_size:
+            config = orthogonal(session, config, [Axis(key, knob.domain)], session.workload(sizes))
+        for size in sizes if knob.by_size and session.has_time else ():
             below = max((other for other in sizes if other < size), default=0)
             above = min((other for other in sizes if other > size), default=math.inf)
             span = partial(config[key].between, math.isqrt(below * size), math.sqrt(above * size))

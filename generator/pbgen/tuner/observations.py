@@ -69,7 +69,7 @@ def fresh_inputs(session: Session) -> Workload:
 
 
 def training_sizes(session: Session) -> list[int]:
-    ladder = session.ladder[:-2] or session.ladder
+    ladder = session.affordable
     return [size for size in ladder if size >= 4 * SMALLEST][::-2][::-1] or ladder[-1:]
 
 

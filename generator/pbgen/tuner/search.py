@@ -1,17 +1,18 @@
 """The whole search: callees before their callers, and then wherever gains remain."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pbgen.compiler.cases import Config
 from pbgen.compiler.space import AS_SERIAL, Options, Space, forks
+from pbgen.lang.control import GRAIN
 from pbgen.machine.record import Machine
 from pbgen.tuner.axes import cutoff_axes, knob_axes, step_axes
 from pbgen.tuner.bandit import Bandit
 from pbgen.tuner.bottom_up import grow
 from pbgen.tuner.ensemble import Ensemble
+from pbgen.tuner.finals import final, losses
 from pbgen.tuner.landmarks import adapt
 from pbgen.tuner.line_search import tune_cutoffs, tune_knobs
 from pbgen.tuner.observations import fresh_inputs
@@ -19,8 +20,8 @@ from pbgen.tuner.race import Failure, OutOfTime, Referee
 from pbgen.tuner.session import Session
 
 STRUCTURED_SHARE = 0.92  # of the budget, at most; the ensemble has the rest
-TOLERANCE = 1.04  # a tuned configuration may be no slower than this against the model, at any size
 MOST_SWEEPS = 4
+FINE_GRAIN = 2048
 Gains = dict[str, Any]
 
 
@@ -88,9 +89,8 @@ class Search:
         ]:
             name = bandit.choose(playing)
             found = ensembles[name].step(self.best)
-            gained = found is not self.best and _is_nowhere_slower(
-                ensembles[name].session, found, self.best
-            )
+            session = ensembles[name].session
+            gained = found is not self.best and not any(losses(session, found, self.best))
             bandit.record(name, gained)
             if gained:
                 self.best = found
@@ -104,14 +104,14 @@ def _tune_instance(session: Session, seed: Config) -> tuple[Config, Gains]:
     plain = config = {**seed, key("inputs"): ()} if adapts else seed
     if len(session.options.choices) > 1:
         config = grow(early.share(0.45 if session.threads > 1 else 0.7), config, "serial")
-        config = grow(early.share(0.6), config, "parallel") if session.threads > 1 else config
+        config = _grow_parallel(early.share(0.6), config) if session.threads > 1 else config
     finalists = [config]
     for _ in range(MOST_SWEEPS):  # knobs and cutoffs depend on each other
         before, config = config, tune_knobs(early.share(0.7), config)
         config = tune_cutoffs(early, config)
         if config == before:
             break
-    config, gain = _final(session, plain, [config, *finalists])
+    config, gain = final(session, plain, [config, *finalists])
     gains: Gains = {"over_model": gain}
     if adapts:
         modelled = {**config, key("inputs"): seed[key("inputs")]}
@@ -121,24 +121,11 @@ def _tune_instance(session: Session, seed: Config) -> tuple[Config, Gains]:
     return config, gains
 
 
-def _final(session: Session, seed: Config, finalists: list[Config]) -> tuple[Config, float]:
-    """Retimes the finalists on fresh inputs. Returns the winner, or else the seed, and its gain."""
-    finalists = [f for k, f in enumerate(finalists) if f != seed and f not in finalists[:k]]
-    workload = session.workload(session.spaced(5)).afresh(2)
-    standings = session.referee.race(seed, finalists, workload, margin=0.0)
-    for standing in sorted(standings, key=lambda standing: standing.ratio):
-        if standing.ratio < 1 and _is_nowhere_slower(session, standing.config, seed):
-            return standing.config, round(1 / standing.ratio, 2)
-    return seed, 1.0
-
-
-def _is_nowhere_slower(session: Session, config: Config, rival: Config) -> bool:
-    for threads in {1, session.threads}:
-        for size in session.spaced(4):
-            workload = session.workload([size], threads).afresh(2)
-            if session.referee.race(config, [rival], workload, math.log(TOLERANCE))[0].wins:
-                return False
-    return True
+def _grow_parallel(session: Session, config: Config) -> Config:
+    """With a fine grain, or a coarse one would hide the sizes at which forking already pays."""
+    key = session.options.instance.key(GRAIN.name)
+    fine = {**config, key: min(config[key], FINE_GRAIN)} if key in config else config
+    return grow(session, fine if session.allows(fine) else config, "parallel")
 
 
 def _ensemble(session: Session, config: Config) -> Ensemble | None:

@@ -13,6 +13,12 @@ from pbgen.tuner.race import MARGIN, Referee, Standing, winner
 from pbgen.tuner.trial import Input
 
 
+def spread(sizes: list[int], count: int) -> list[int]:
+    """At most `count` of them, evenly from the first to the last."""
+    places = (round(k * (len(sizes) - 1) / (count - 1)) for k in range(count))
+    return sorted({sizes[place] for place in places if sizes})
+
+
 @dataclass(frozen=True)
 class Session:
     referee: Referee
@@ -41,10 +47,13 @@ class Session:
         low, high = self.options.instance.transform.training.sizes
         return [low << k for k in range((high // low).bit_length())]
 
+    @property
+    def affordable(self) -> list[int]:
+        """The ladder, short of its costly top."""
+        return self.ladder[:-2] or self.ladder
+
     def spaced(self, count: int) -> list[int]:
-        """Some of the ladder, evenly spread, and short of its costly top."""
-        ladder = self.ladder[:-2] or self.ladder
-        return sorted({ladder[round((k + 1) * (len(ladder) - 1) / count)] for k in range(count)})
+        return spread(self.affordable, count)
 
     def workload(self, sizes: Iterable[int], threads: int | None = None) -> Workload:
         patterns = self.options.instance.transform.training.typical
