@@ -203,7 +203,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=45, help="for each tuner and seed")
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
-    toolchain, library = Toolchain(), load_library()
+    toolchain, library = Toolchain(), load_library(only=["sort"])
     program, model = pipeline.starting_point(pipeline.Request(library), toolchain)
     sort = program.space[TUNED[-1]].instance.transform
     sort.training = replace(sort.training, special=(), sizes=(64, 1 << max(SIZES).bit_length()))

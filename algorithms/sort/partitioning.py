@@ -8,6 +8,7 @@ Blacher, Giesen and Kuehne, 2021.)
 from collections.abc import Callable
 
 from pbgen.lang import (
+    LogInteger,
     Mask,
     PowerOfTwo,
     Scalar,
@@ -26,6 +27,7 @@ from pbgen.lang import (
     parallel_range,
     part,
     partition,
+    prefetch,
     scratch,
     store,
     store_where,
@@ -39,7 +41,11 @@ Chooser = Callable[[Vector], Mask]
 
 COMPRESS = knob("compress", Switch(), False)
 BLOCK = knob(
-    "block", PowerOfTwo(8, 256), lambda machine: machine.l1d_bytes // (16 * machine.vector_bytes)
+    "block", PowerOfTwo(8, 256), lambda machine: machine.l1d_bytes // (32 * machine.vector_bytes)
+)
+# In vectors. A hardware prefetcher loses track of two ends that are read by turns.
+AHEAD = knob(
+    "ahead", LogInteger(4, 512), lambda machine: machine.l1d_bytes // (12 * machine.vector_bytes)
 )
 UNROLL = 4
 
@@ -98,6 +104,8 @@ def partition_within(data: View, goes_left: Chooser) -> int:
             at, step = stop - UNROLL * width, -UNROLL * width
             stop -= block
         for _ in range(0, block, UNROLL * width):
+            for k in unroll(UNROLL):
+                prefetch(data, at + k * width + AHEAD // UNROLL * step)
             for vector in [load(data, at + k * width) for k in unroll(UNROLL)]:
                 left, right = deal(vector, goes_left(vector), data, left, right, compress)
             at += step

@@ -50,11 +50,11 @@ PB_AVX512_FLOAT(vf64, 64, __m512d, pd)
     }
 PB_EACH_TYPE(PB_AVX512_MASKED)
 
-/* Sixteen lanes are too many for a table. */
+/* Sixteen lanes are too many for a table. The others go to the top by being reversed. */
 PB_INLINE pb_vi32 pb_partition32(pb_vi32 x, pb_m32 m) {
-    __m512i chosen = _mm512_maskz_compress_epi32(m, (__m512i)x);
     __m512i others = _mm512_maskz_compress_epi32((pb_m32)~m, (__m512i)x);
-    return (pb_vi32)_mm512_mask_expand_epi32(chosen, (pb_m32)(~0u << __builtin_popcount(m)), others);
+    pb_vi32 backwards = {15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0};
+    return (pb_vi32)_mm512_mask_compress_epi32(_mm512_permutexvar_epi32((__m512i)backwards, others), m, (__m512i)x);
 }
 PB_INLINE pb_vi64 pb_partition64(pb_vi64 x, pb_m64 m) {
     __m128i index = _mm_loadl_epi64((const __m128i *)pb_partition_8_lanes[m]);

@@ -92,11 +92,7 @@ OPERATIONS = {
         lambda x, y, k: np.resize([x[-1], y[-1]], len(x)),
     ),
     "rotate": ("iuf", lambda x, y, k: v.rotate(x, k - 9), lambda x, y, k: np.roll(x, k - 9)),
-    "partition": (
-        "iuf",
-        lambda x, y, k: v.partition(x, x < y),
-        lambda x, y, k: np.append(x[x < y], x[~(x < y)]),
-    ),
+    "partition": ("iuf", lambda x, y, k: v.partition(x, x < y), None),
     "reduce": (
         "iu",
         lambda x, y, k: v.splat(v.reduce_lanes(v.maximum, x)),
@@ -197,13 +193,23 @@ def test_lanewise_operations(harness, dtype):
         for got, (name, (kinds, _, definition)) in zip(
             run_lanewise(harness, a, k), OPERATIONS.items(), strict=False
         ):
-            if dtype.kind in kinds:
+            if dtype.kind in kinds and definition:
                 with np.errstate(all="ignore"):
                     expected = np.broadcast_to(definition(a[:width], a[width:], k), width).astype(
                         dtype
                     )
                 assert np.array_equal(got, expected, equal_nan=True), (name, a, k)
                 assert (np.signbit(got) == np.signbit(expected))[got == 0].all(), (name, a)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_partition_keeps_the_chosen_lanes_in_order_and_loses_none(harness, dtype):
+    rng, width = np.random.default_rng(0), harness.program.target.vector_bytes // dtype.itemsize
+    for _ in range(400):
+        x, y = np.split(a := awkward(rng, dtype, 2 * width), 2)
+        got = run_lanewise(harness, a)[list(OPERATIONS).index("partition")]
+        assert got[: np.sum(x < y)].tobytes() == x[x < y].tobytes()
+        assert sorted(got.view(f"u{dtype.itemsize}")) == sorted(x.view(f"u{dtype.itemsize}"))
 
 
 @pytest.mark.parametrize("dtype", [np.dtype("f4"), np.dtype("f8")], ids=str)

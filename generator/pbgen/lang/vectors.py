@@ -169,7 +169,7 @@ def shuffle(a: Vector, b: Vector, sources: Sequence[int]) -> Vector:
 
 
 def partition(vector: Vector, mask: Mask) -> Vector:
-    """The chosen lanes first and then the others, each in their old order."""
+    """The chosen lanes first, in their old order, and then the others in any order."""
     return apply("partition", _type(vector), vector, mask)
 
 
