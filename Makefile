@@ -15,7 +15,7 @@ lint: .venv/installed-test
 	$(BIN)/mypy
 
 bench: .venv/installed-bench
-	$(BIN)/pbgen bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pbgen bench
 
 clean:
 	rm -rf .venv dist build *.egg-info

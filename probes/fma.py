@@ -10,11 +10,11 @@ from pbgen.machine.rig import Rig
 
 
 @transform(dtypes=[np.float64])
-def multiply_add(data: Annotated[InOut[T], Size("n")], fused: bool, many: bool, steps: int) -> None:
+def chained(data: Annotated[InOut[T], Size("n")], fused: bool, many: bool, steps: int) -> None:
     """About `steps` vector multiply-adds."""
 
 
-@multiply_add.fallback
+@chained.fallback
 def in_chains(data: View, fused: bool, many: bool, steps: int) -> None:
     width = lanes(data.dtype)
     factor = load(data, 0)
@@ -32,7 +32,7 @@ def in_chains(data: View, fused: bool, many: bool, steps: int) -> None:
 def read(rig: Rig, known: dict[str, Any]) -> dict[str, Any]:
     data, steps = np.full(1024, 0.5), 120_000
     trials = {(f, many): (data, f, many, steps) for f in (False, True) for many in (False, True)}
-    seconds = rig.best_of_each(multiply_add, trials, repeats=40)
+    seconds = rig.best_of_each(chained, trials, repeats=40)
     cycles = {trial: s / steps * known["clock_ghz"] * 1e9 for trial, s in seconds.items()}
     fused = cycles[True, False] < 0.95 * cycles[False, False]
     flops = 2 * known["vector_bytes"] // data.itemsize

@@ -34,6 +34,15 @@ def harness_for(transforms, target=TARGET, checked=True):
     return harness
 
 
+def part_of(program, family):
+    """One family's instances."""
+    return {
+        name: options
+        for name, options in program.space.items()
+        if f".{family}." in options.instance.transform.declaration.__module__
+    }
+
+
 def as_transform(body, dtypes=(np.int64,)):
     """A transform of one array, `a`, whose only rule is `body`."""
 

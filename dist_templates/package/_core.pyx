@@ -8,9 +8,9 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_INCREF
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport llabs
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 import os
 import threading
@@ -41,6 +41,7 @@ cdef extern from "runtime/runtime.h" nogil:
 
 cdef extern from "numpy/arrayobject.h":
     object PyArray_NewLikeArray(cnp.ndarray, cnp.NPY_ORDER, cnp.dtype, bint subclass)
+    object PyArray_Empty(int ndim, cnp.npy_intp *shape, object dtype, bint fortran)
 
 cdef enum:
     MAX_ARRAYS = 16
@@ -112,114 +113,35 @@ def traced(call, cnp.ndarray tallies):
         tallies_by_thread.pop(PyThread_get_thread_ident(), None)
 
 
-# Layouts
-
-def empty_like(cnp.ndarray prototype not None, cnp.dtype dtype=None):
-    """numpy.empty_like, in a quarter of the time."""
-    if dtype is None:
-        dtype = prototype.descr
-    Py_INCREF(dtype)  # NumPy takes this reference over
-    return PyArray_NewLikeArray(prototype, cnp.NPY_KEEPORDER, dtype, True)
-
-
-cdef bint overlap(cnp.ndarray a, cnp.ndarray b) noexcept:
-    """Whether the ranges of addresses meet, which is cheap and errs on the safe side."""
-    cdef int64_t[2] first, second
-    extent(a, first)
-    extent(b, second)
-    return first[0] < second[1] and second[0] < first[1]
-
-
-cdef void extent(cnp.ndarray array, int64_t *ends) noexcept:
-    cdef int64_t span
-    ends[0] = <int64_t>array.data
-    ends[1] = ends[0] + cnp.PyArray_ITEMSIZE(array)
-    for axis in range(array.ndim):
-        span = (array.shape[axis] - 1) * array.strides[axis]
-        ends[span > 0] += span
-
-
-cdef bint coincide(cnp.ndarray a, cnp.ndarray b) noexcept:
-    if a.data != b.data or not cnp.PyArray_SAMESHAPE(a, b):
-        return False
-    for axis in range(a.ndim):
-        if a.shape[axis] > 1 and a.strides[axis] != b.strides[axis]:
-            return False
-    return True
-
-
-cdef bint may_overlap_itself(cnp.ndarray array) noexcept:
-    """False if every axis steps over all that the axes of shorter strides cover."""
-    cdef int64_t covered, step
-    for axis in range(array.ndim):
-        covered, step = 0, llabs(array.strides[axis])
-        for other in range(array.ndim):
-            if other != axis and llabs(array.strides[other]) <= step:
-                covered += (array.shape[other] - 1) * llabs(array.strides[other])
-        if array.shape[axis] > 1 and step <= covered:
-            return True
-    return False
-
-
-cdef struct Axis:
-    int64_t length
-    int64_t[MAX_ARRAYS] strides  # in bytes
-
-
-cdef int batch_axes(PyObject **arrays, int held, int axis, Axis *axes) except -1:
-    """The axes other than `axis`, fused where all arrays allow it; at least two. The first is
-    the nearest in memory, and the second is the longest of the rest."""
-    cdef cnp.ndarray first = <cnp.ndarray>arrays[0], array
-    cdef int count = 0, fused = 0, k, place
-    cdef bint fits
-    for index in range(held):
-        array = <cnp.ndarray>arrays[index]
-        fits = array.ndim == first.ndim
-        for k in range(first.ndim):
-            fits = fits and (k == axis or array.shape[k] == first.shape[k])
-        if not fits:
-            raise ValueError(f"the arrays' shapes must agree, except along axis {axis}")
-    for k in range(first.ndim):
-        if k != axis and first.shape[k] != 1:
-            place = count
-            while place > 0 and llabs(axes[place - 1].strides[0]) > llabs(first.strides[k]):
-                axes[place], place = axes[place - 1], place - 1
-            axes[place].length, count = first.shape[k], count + 1
-            for index in range(held):
-                axes[place].strides[index] = (<cnp.ndarray>arrays[index]).strides[k]
-    for k in range(count):
-        fits = fused > 0
-        for index in range(held if fits else 0):
-            fits &= axes[k].strides[index] == axes[fused - 1].strides[index] * axes[fused - 1].length
-        if fits:
-            axes[fused - 1].length *= axes[k].length
-        else:
-            axes[fused], fused = axes[k], fused + 1
-    for k in range(fused, 2):
-        memset(&axes[k], 0, sizeof(Axis))
-        axes[k].length = 1
-    for k in range(2, fused):
-        if axes[k].length > axes[1].length:
-            axes[1], axes[k] = axes[k], axes[1]
-    if axes[0].length < min(FEW_LINES, axes[1].length):
-        axes[0], axes[1] = axes[1], axes[0]
-    return max(fused, 2)
+include "layouts.pxi"
 
 
 # Calls
+
+cdef enum Batching:
+    SINGLE
+    ALONG  # one axis is the transform's last, and the others make its first two
+    STACKED  # the last axes are the transform's last, and the others broadcast into its first two
+
 
 @cython.final
 cdef class Parameter:
     cdef str name
     cdef object dtype
     cdef char kind
-    cdef int itemsize, ndim, may_be  # ndim is 0 for a number; may_be counts arrays, or is -1
+    cdef int itemsize, shift  # itemsize is 1 << shift
+    cdef int ndim, may_be  # ndim is 0 for a number; may_be counts arrays, or is -1
+    cdef uint64_t optional  # the sizes that an array with too few dimensions lacks, a bit each
+    cdef int[MAX_AXES] sizes  # for each axis, the number of its size among the transform's
     cdef int64_t least, greatest
     cdef bint reads, writes, dense
 
-    def __init__(self, name, dtype, ndim=0, access="in", dense=False, may_be=-1):
-        self.name, self.dtype, self.ndim, self.may_be = name, np.dtype(dtype), ndim, may_be
+    def __init__(self, name, dtype, sizes=(), access="in", dense=False, may_be=-1):
+        self.name, self.dtype, self.ndim, self.may_be = name, np.dtype(dtype), len(sizes), may_be
         self.kind, self.itemsize = ord(self.dtype.kind), self.dtype.itemsize
+        self.shift = self.dtype.itemsize.bit_length() - 1
+        for axis, size in enumerate(sizes):
+            self.sizes[axis] = size
         self.reads, self.writes, self.dense = access != "out", access != "in", dense
         if self.kind in b"iu":
             self.least = -(2 ** (8 * self.dtype.itemsize - 1)) if self.kind == b"i" else 0
@@ -241,7 +163,7 @@ cdef class Parameter:
             raise OverflowError(f"{self.name} = {value} does not fit in {self.dtype}")
         return word
 
-    cdef int require(self, value, bint bits, bint batched) except -1:
+    cdef int require(self, value, bint bits, Batching batching) except -1:
         if not cnp.PyArray_Check(value):
             raise TypeError(f"{self.name} must be an array, not {type(value).__name__}")
         cdef cnp.ndarray array = value
@@ -250,22 +172,38 @@ cdef class Parameter:
             kind in b"biufmM" if bits else kind == self.kind
         ):
             raise TypeError(f"{self.name} must hold {self.dtype}, not {value.dtype}")
-        if (self.ndim != 3 or self.dense) if batched else array.ndim != self.ndim:
+        if batching == ALONG and (self.ndim != 3 or self.dense):
+            raise ValueError(f"{self.name} is not declared as a strided (planes, lines, n)")
+        if batching == STACKED and self.ndim < 2:
+            raise ValueError(f"{self.name} is not declared as (planes, lines, ...)")
+        if batching == SINGLE and array.ndim != self.ndim:
             raise ValueError(f"{self.name} must have {self.ndim} dimensions")
         if self.writes and not cnp.PyArray_ISWRITEABLE(array):
             raise ValueError("output array is read-only")
         return 0
 
+    cdef int rank(self, uint64_t missing) noexcept:
+        """The dimensions of what is stacked."""
+        cdef int rank = self.ndim - 2
+        for k in range(2, self.ndim if missing else 0):
+            rank -= self.lacks(k, missing)
+        return rank
+
+    cdef inline bint lacks(self, int axis, uint64_t missing) noexcept:
+        return self.sizes[axis] < 64 and missing >> self.sizes[axis] & 1
+
     cdef bint can_use(self, PyObject **arrays, int held, int place) noexcept:
         cdef cnp.ndarray array = <cnp.ndarray>arrays[place], other
         cdef int last = array.ndim - 1
-        if self.dense and array.shape[last] > 1 and array.strides[last] != self.itemsize:
+        if self.dense and last >= 0 and array.shape[last] > 1 and array.strides[last] != self.itemsize:
             return False
         for index in range(held if self.writes else 0):
             other = <cnp.ndarray>arrays[index]
             if index != place and overlap(array, other):
                 if index != self.may_be or not coincide(array, other):
                     return False
+        if self.kind == b"c" and not has_whole_strides(array):
+            return False
         return cnp.PyArray_ISBEHAVED_RO(array) and not (self.writes and may_overlap_itself(array))
 
     cdef stand_in(self, array):
@@ -279,7 +217,12 @@ cdef struct Call:
     PyObject *values[MAX_WORDS]
     PyObject *arrays[MAX_ARRAYS]
     int held
-    int axis  # -1 unless the call is along one
+    Batching batching
+    int axis  # along which
+    uint64_t missing  # optional sizes
+    int[MAX_ARRAYS] stacked  # for each array, how many of its axes are the stack's
+    int depth  # how many axes a stack has
+    cnp.npy_intp[2 * MAX_AXES] shape  # a stack's, with room for what is stacked
 
 
 @cython.final
@@ -288,29 +231,133 @@ cdef class Kernel:
     cdef pb_entry *entry
     cdef tuple parameters, array_parameters  # with records spread out
     cdef bint bits
+    cdef int size_count
 
-    def __init__(self, name, bits=False):
+    def __init__(self, name, bits=False, optional=()):
         if name not in _manifest.KERNELS:
             raise ValueError(f"there is no kernel {name}; there are {', '.join(_manifest.KERNELS)}")
-        index, described = _manifest.KERNELS[name]
+        index, sizes, described = _manifest.KERNELS[name]
         self.name, self.entry, self.bits = name, pb_entries[index], bits
         self.parameters = tuple([Parameter(*description) for description in described])
         self.array_parameters = tuple([p for p in self.parameters if (<Parameter>p).ndim])
+        self.size_count = len(sizes)
+        cdef Parameter parameter
+        for parameter in self.array_parameters:
+            own = {sizes[parameter.sizes[axis]] for axis in range(parameter.ndim)}
+            parameter.optional = sum([1 << sizes.index(size) for size in own.intersection(optional)])
 
     def __call__(self, *arguments):
-        self.call(arguments, -1)
+        cdef Call call
+        self.gather(&call, arguments, SINGLE)
+        self.call(&call)
 
     def along(self, axis, tuple arguments not None, /):
+        cdef Call call
         cdef int ndim = (<cnp.ndarray?>arguments[0]).ndim if arguments else 0
         cdef bint is_last = type(axis) is int and axis == -1 and ndim > 0
-        self.call(arguments, ndim - 1 if is_last else normalize_axis_index(axis, ndim))
+        call.axis = ndim - 1 if is_last else normalize_axis_index(axis, ndim)
+        self.gather(&call, arguments, ALONG)
+        self.call(&call)
 
-    cdef int call(self, tuple arguments, int axis) except -1:
+    cpdef stacked(self, tuple arguments):
         cdef Call call
+        cdef int64_t[MAX_WORDS] sizes
+        cdef Parameter parameter
+        self.gather(&call, arguments, STACKED)
+        self.broadcast(&call, sizes)
+        outputs, made = None, 0
+        for place in range(call.held):
+            parameter = <Parameter>self.array_parameters[place]
+            if parameter.writes:
+                output = <object>call.arrays[place]
+                if output is None:
+                    output, made = self.new_output(&call, parameter, sizes), made + 1
+                    call.arrays[place], call.stacked[place] = <PyObject *>output, call.depth
+                if outputs is None:
+                    outputs = output
+                else:
+                    outputs = (*outputs, output) if type(outputs) is tuple else (outputs, output)
+        self.call(&call)
+        is_number = made and cnp.PyArray_Check(outputs) and (<cnp.ndarray>outputs).ndim == 0
+        return outputs[()] if is_number else outputs
+
+    cdef int broadcast(self, Call *call, int64_t *sizes) except -1:
+        """Finds the shape of the stack, which no output may fall short of, and the other sizes."""
+        cdef Parameter parameter
+        cdef cnp.ndarray array
+        cdef int own, k
+        cdef cnp.npy_intp *shape
+        cdef bint fits = True
+        call.depth = 0
+        for k in range(self.size_count):
+            sizes[k] = -1
+        for place in range(call.held):
+            parameter = <Parameter>self.array_parameters[place]
+            if parameter.reads and (<cnp.ndarray>call.arrays[place]).ndim < parameter.ndim - 2:
+                call.missing |= parameter.optional
+        for place in range(call.held):
+            if call.arrays[place] != <PyObject *>None:
+                parameter, array = <Parameter>self.array_parameters[place], <cnp.ndarray>call.arrays[place]
+                own = call.stacked[place] = array.ndim - parameter.rank(call.missing)
+                if own < 0:
+                    raise ValueError(f"{self.name}: {parameter.name} has too few dimensions")
+                while call.depth < own:
+                    memmove(&call.shape[1], call.shape, call.depth * sizeof(cnp.npy_intp))
+                    call.shape[0], call.depth = 1, call.depth + 1
+                shape = &call.shape[call.depth - own]
+                for k in range(own):
+                    shape[k] = array.shape[k] if shape[k] == 1 else shape[k]
+                    fits &= array.shape[k] == shape[k] or array.shape[k] == 1
+                for k in range(2, parameter.ndim):
+                    if not parameter.lacks(k, call.missing):
+                        fits &= sizes[parameter.sizes[k]] in (-1, array.shape[own])
+                        sizes[parameter.sizes[k]] = array.shape[own]
+                        own += 1
+        for place in range(call.held if call.depth else 0):
+            parameter = <Parameter>self.array_parameters[place]
+            if parameter.writes and call.arrays[place] != <PyObject *>None:
+                array, own = <cnp.ndarray>call.arrays[place], call.stacked[place]
+                for k in range(1, call.depth + 1):
+                    fits &= call.shape[call.depth - k] == (array.shape[own - k] if k <= own else 1)
+        if not fits:
+            shapes = [np.shape(<object>call.arrays[k]) for k in range(call.held)]
+            listed = " and ".join([str(shape_) for shape_ in shapes if shape_])
+            raise ValueError(f"{self.name}: the shapes {listed} do not match or broadcast")
+        return 0
+
+    cdef new_output(self, Call *call, Parameter parameter, int64_t *sizes):
+        """With `bits`, one as wide as the first array has that array's dtype."""
+        dtype, first = parameter.dtype, <Parameter>self.array_parameters[0]
+        if self.bits and dtype is first.dtype and call.arrays[0] != <PyObject *>None:
+            dtype = (<cnp.ndarray>call.arrays[0]).descr
+            if not cnp.PyArray_ISNOTSWAPPED(<cnp.ndarray>call.arrays[0]):
+                dtype = dtype.newbyteorder()
+        cdef int ndim = call.depth
+        for k in range(2, parameter.ndim):
+            if not parameter.lacks(k, call.missing):
+                call.shape[ndim], ndim = sizes[parameter.sizes[k]], ndim + 1
+                if sizes[parameter.sizes[k]] < 0:
+                    raise TypeError(f"{parameter.name} is needed, as no other array gives its shape")
+        Py_INCREF(dtype)  # NumPy takes this reference over
+        return PyArray_Empty(ndim, call.shape, dtype, False)
+
+    cdef int stack_axes(self, Call *call, Axis *axes) noexcept:
+        cdef cnp.ndarray array
+        cdef int count = 0, own
+        for k in range(call.depth):
+            if call.shape[k] != 1:
+                axes[count].length = call.shape[k]
+                for place in range(call.held):
+                    array = <cnp.ndarray>call.arrays[place]
+                    own = call.stacked[place] + k - call.depth
+                    is_there = own >= 0 and array.shape[own] != 1
+                    axes[count].strides[place] = array.strides[own] if is_there else 0
+                count += 1
+        return count
+
+    cdef int call(self, Call *call) except -1:
         cdef Parameter parameter
         cdef list stand_ins = None
-        call.axis = axis
-        self.gather(&call, arguments)
         for place in range(call.held):
             parameter = <Parameter>self.array_parameters[place]
             if not parameter.can_use(call.arrays, call.held, place):
@@ -318,15 +365,15 @@ cdef class Kernel:
                 stand_in = parameter.stand_in(array)
                 stand_ins = [*(stand_ins or ()), (parameter.writes, array, stand_in)]
                 call.arrays[place] = <PyObject *>stand_in
-        self.run(&call)
+        self.run(call)
         if stand_ins is not None:
             for is_output, array, stand_in in stand_ins:
                 if is_output:
                     np.copyto(np.asarray(array), stand_in)
         return 0
 
-    cdef int gather(self, Call *call, tuple arguments) except -1:
-        cdef Py_ssize_t count = 0
+    cdef int gather(self, Call *call, tuple arguments, Batching batching) except -1:
+        cdef size_t count = 0
         cdef bint is_record
         cdef Parameter parameter
         for argument in arguments:
@@ -335,14 +382,16 @@ cdef class Kernel:
                 value = (<tuple>argument)[field] if is_record else argument
                 call.values[count % MAX_WORDS] = <PyObject *>value
                 count += 1
-        if count != len(self.parameters):
+        if count != <size_t>len(self.parameters):
             names = ", ".join([(<Parameter>p).name for p in self.parameters])
             raise TypeError(f"{self.name} takes ({names})")
-        call.held = 0
+        call.held, call.batching, call.missing = 0, batching, 0
         for index in range(count):
             parameter = <Parameter>self.parameters[index]
             if parameter.ndim:
-                parameter.require(<object>call.values[index], self.bits, call.axis >= 0)
+                value = <object>call.values[index]
+                if value is not None or parameter.reads or batching != STACKED:
+                    parameter.require(value, self.bits, batching)
                 call.arrays[call.held] = call.values[index]
                 call.held += 1
         return 0
@@ -351,11 +400,16 @@ cdef class Kernel:
         cdef int64_t[MAX_WORDS] words
         cdef int[MAX_ARRAYS] addresses  # where each array's is, in the words
         cdef Axis[MAX_AXES] axes
-        cdef int axis = given.axis, at = 0, place = 0, k
-        cdef int count = batch_axes(given.arrays, given.held, axis, axes) if axis >= 0 else 0
+        cdef int count = 0, at = 0, place = 0, k, axis
+        cdef bint is_batch = given.batching != SINGLE
         cdef int64_t elements = 0, stride
         cdef Parameter parameter
         cdef cnp.ndarray array
+        if given.batching == ALONG:
+            count = axes_beside(given.arrays, given.held, given.axis, axes)
+            count = arrange(axes, count, given.held, 0)
+        elif given.batching == STACKED:
+            count = arrange(axes, self.stack_axes(given, axes), given.held, given.held - 1)
         for index in range(len(self.parameters)):
             parameter = <Parameter>self.parameters[index]
             if not parameter.ndim:
@@ -365,15 +419,18 @@ cdef class Kernel:
             array = <cnp.ndarray>given.arrays[place]
             addresses[place], words[at] = at, <int64_t>array.data
             elements += cnp.PyArray_SIZE(array)
+            axis = given.axis if given.batching == ALONG else given.stacked[place] if is_batch else 0
             for k in range(parameter.ndim):
-                if axis < 0 or k == 2:
-                    words[at + 1 + k] = array.shape[k if axis < 0 else axis]
-                    stride = array.strides[k if axis < 0 else axis]
-                else:
+                if is_batch and k < 2:
                     words[at + 1 + k], stride = axes[1 - k].length, axes[1 - k].strides[place]
-                words[at + 1 + parameter.ndim + k] = stride // parameter.itemsize
+                elif parameter.lacks(k, given.missing):
+                    words[at + 1 + k], stride = 1, parameter.itemsize
+                else:
+                    words[at + 1 + k], stride = array.shape[axis], array.strides[axis]
+                    axis += 1
+                words[at + 1 + parameter.ndim + k] = stride >> parameter.shift
             at, place = at + 1 + 2 * parameter.ndim - parameter.dense, place + 1
-        if axis >= 0 and elements == 0:
+        if is_batch and elements == 0:
             return 0
 
         cdef pb_call call
@@ -384,12 +441,35 @@ cdef class Kernel:
         tallies = tallies_by_thread.get(PyThread_get_thread_ident()) if tallies_by_thread else None
         if tallies is not None:
             call.trace = (<cnp.ndarray>tallies).data
-        if axis >= 0 and elements < BRIEF_CALL:
+        if is_batch and elements < BRIEF_CALL:
             error = run_batch(&call, self.entry, words, addresses, place, axes, count)
         else:
             with nogil:
                 error = run_batch(&call, self.entry, words, addresses, place, axes, count)
         return fail(error) if error else 0
+
+
+@cython.final
+cdef class Overloads:
+    cdef list kernels  # by NumPy's type number
+
+    def __init__(self, kernels):
+        by_number = {np.dtype(dtype).num: kernel for dtype, kernel in kernels.items()}
+        self.kernels = [<Kernel?>by_number[k] if k in by_number else None for k in range(max(by_number) + 1)]
+
+    def stacked(self, tuple arguments not None, /):
+        if not arguments or not cnp.PyArray_CheckExact(arguments[0]):
+            return NotImplemented
+        cdef int number = cnp.PyArray_TYPE(<cnp.ndarray>arguments[0])
+        if number >= len(self.kernels) or self.kernels[number] is None:
+            return NotImplemented
+        kernel = <Kernel>self.kernels[number]
+        for place in range(1, min(len(kernel.array_parameters), len(arguments))):
+            array = arguments[place]
+            if array is not None or (<Parameter>kernel.array_parameters[place]).reads:
+                if not cnp.PyArray_CheckExact(array) or cnp.PyArray_TYPE(<cnp.ndarray>array) != number:
+                    return NotImplemented
+        return kernel.stacked(arguments)
 
 
 cdef const pb_error *run_batch(

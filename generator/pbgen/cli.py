@@ -1,6 +1,7 @@
 """The command line. Nothing else in pbgen prints."""
 
 import json
+import os
 import random
 import shlex
 import sqlite3
@@ -274,6 +275,10 @@ def bench(library: Path | None, only: str, match: str, as_json: bool) -> None:
     """Time the installed wheel beside the peers that are installed."""
     loaded, results = _load(library, only), []
     with _display() as display, pipeline.machine_to_ourselves(display):
+        for name in sorted(os.environ.keys() & {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}):
+            display.warn(
+                f"{name} is set, which may hold NumPy back; unset it for a fair comparison"
+            )
         usages = list(memory.usages(loaded, match))
         for result in benchmarks.results(loaded, match):
             results.append(result)

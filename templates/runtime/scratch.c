@@ -17,13 +17,29 @@ static atomic_size_t kept_bytes;
 
 size_t pb_scratch_kept(void) { return kept_bytes; }
 
-static block *map_block(size_t bytes) {
-    bytes = (bytes + SMALLEST_BLOCK - 1) / SMALLEST_BLOCK * SMALLEST_BLOCK;
-    block *fresh = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (fresh == MAP_FAILED) return NULL;
+static void *map(size_t bytes) {
+    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+/* A buffer in a huge page covers a cache's sets evenly, and needs one entry of the TLB. */
+static void *map_huge(size_t bytes) {
+    char *start = map(bytes + HUGE_PAGE);
+    if (!start) return NULL;
+    size_t before = -(uintptr_t)start % HUGE_PAGE;
+    if (before) munmap(start, before);
+    munmap(start + before + bytes, HUGE_PAGE - before);
 #ifdef MADV_HUGEPAGE
-    if (bytes >= 2 * HUGE_PAGE) madvise(fresh, bytes, MADV_HUGEPAGE);
+    madvise(start + before, bytes, MADV_HUGEPAGE);
 #endif
+    return start + before;
+}
+
+static block *map_block(size_t bytes) {
+    size_t unit = bytes > SMALLEST_BLOCK ? HUGE_PAGE : SMALLEST_BLOCK;
+    bytes = (bytes + unit - 1) / unit * unit;
+    block *fresh = unit == HUGE_PAGE ? map_huge(bytes) : map(bytes);
+    if (!fresh) return NULL;
     size_t kept = kept_bytes;
     while (kept + bytes <= PB_SCRATCH_KEPT &&
            !atomic_compare_exchange_weak(&kept_bytes, &kept, kept + bytes)) {}

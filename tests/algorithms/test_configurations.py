@@ -9,7 +9,7 @@ from pbgen.build.harness import Harness
 from pbgen.machine.model import seed_config
 from pbgen.tuner.check import forced, random_config
 from sorting import DTYPES, assert_all_agree, hard_column
-from support import MACHINE, import_from
+from support import MACHINE, import_from, part_of
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +24,8 @@ def harness(lib, checked_program):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_random_configurations(lib, harness, dtype):
-    rng, choices, space = np.random.default_rng(0), random.Random(dtype), harness.program.space
-    seed = seed_config(space, MACHINE)
+    rng, choices = np.random.default_rng(0), random.Random(dtype)
+    seed, space = seed_config(harness.program.space, MACHINE), part_of(harness.program, "sort")
     for _ in range(60):
         harness.configure(random_config(space, seed, MACHINE, choices))
         lib.set_num_threads(choices.choice([1, 2, 3]))
@@ -36,11 +36,9 @@ def test_random_configurations(lib, harness, dtype):
 
 @pytest.mark.parametrize("dtype", ["f8", "i8", "f4", "u4", "f2", "i1"])
 def test_padding_never_displaces_the_largest_key_under_any_rule(lib, harness, dtype):
-    space, dtype = harness.program.space, np.dtype(dtype)
-    seed, largest = (
-        seed_config(space, MACHINE),
-        np.inf if dtype.kind == "f" else np.iinfo(dtype).max,
-    )
+    seed, space = seed_config(harness.program.space, MACHINE), part_of(harness.program, "sort")
+    dtype = np.dtype(dtype)
+    largest = np.inf if dtype.kind == "f" else np.iinfo(dtype).max
     for options in space.values():
         for choice in options.choices if options.instance.dtype.itemsize == dtype.itemsize else ():
             harness.configure(forced(options, seed, choice))

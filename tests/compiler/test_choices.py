@@ -21,6 +21,7 @@ from pbgen.lang import (
     Size,
     Switch,
     T,
+    function,
     knob,
     transform,
 )
@@ -160,3 +161,62 @@ def test_steps_change_only_in_the_range_given():
 )
 def test_conditions_survive_being_written(condition):
     assert Condition.parse(str(condition)) == condition
+
+
+def area(rows, columns):
+    return rows * columns
+
+
+@transform(dtypes=[np.float64], size=area)
+def owner(a: Annotated[InOut[T], Size("rows"), Size("columns")]): ...
+
+
+AREA = Size("area")
+SHAPE = knob("shape", Enum((1, 2), (30, 40)), (1, 2), static=True, of=owner)
+SIGN = knob("sign", Enum("+", "-"), "+", static=True, of=owner)
+
+
+@function
+def signed_sum():
+    return sum(SHAPE) if SIGN == "+" else -sum(SHAPE)
+
+
+@owner.fallback
+def summed(a):
+    a[0, 0] = float(signed_sum())
+
+
+@owner.rule
+def measured(a):
+    a[0, 0] = float(AREA)
+
+
+@transform(dtypes=[np.float64])
+def borrower(a: Annotated[InOut[T], Size("n")]): ...
+
+
+@borrower.fallback
+def borrowed(a):
+    a[0] = float(signed_sum())
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_shared_static_knob_makes_variants_of_a_function_and_not_of_its_callers(frozen):
+    program = compile_tunable([borrower], TARGET)
+    lender, reader = program.space["owner[float64]"], program.space["borrower[float64]"]
+    assert list(lender.choices) == ["summed", "measured"] and not reader.knobs
+    changes = {"shape": (30, 40), "sign": "-", "serial": Steps(("summed", "measured"), (12,))}
+    config = seed_config(program.space, MACHINE)
+    config |= {lender.instance.key(name): value for name, value in changes.items()}
+    program = compile_frozen(program.space, config, TARGET) if frozen else program
+    harness = Harness(program, link_harness(program, Toolchain()))
+    if not frozen:
+        harness.configure(config)
+    for options, shape, expected in (
+        (reader, 1, -70),
+        (lender, (1, 11), -70),
+        (lender, (4, 3), 12),
+    ):
+        harness.call(options.instance, a := np.zeros(shape))
+        assert a.flat[0] == expected
+    assert ("return 3L" in "".join(program.sources().values())) != frozen

@@ -61,6 +61,10 @@ IN_A_RULE = {
     "print(n)  # <--": "while compiling",
     "kernel(a)  # <--": "missing a required argument",
     "kernel(b, a)  # <--": "argument 'b'",
+    "b[0] = a[0] * 1j  # <--": "not a complex one",
+    "b[0] = complex(a[0], a[1]) < 1  # <--": "have no order",
+    "load(scratch(complex, n), 0)  # <--": "real numbers",
+    "b[0] = a.imag[0]  # <--": "no imaginary parts",
     "return 1  # <--": "returns nothing",
     "b[0] = 1 / 0  # <--": "ZeroDivisionError",
 }
@@ -91,6 +95,11 @@ WHOLE = {
     "@kernel.rule(where=lambda m: m > 1)  # <--\ndef rule(a, b): ...": "'m' is not available",
     "@transform(dtypes=[int])\ndef other(a: In[T]): ...  # <--": "declared with its sizes",
     "K = knob('k', Integer(1, 4), 9)  # <--": "outside",
+    "@function\ndef f():  # <--\n    return WIDE\n"
+    "@kernel.fallback\ndef rule(a, b):\n    f()": "more than 256 variants",
+    "K = knob('k', Switch(), True, static=True)\n@function\ndef f():\n    return K  # <--\n"
+    "@kernel.fallback\ndef last(a, b): ...\n@kernel.rule\ndef rule(a, b):\n    K, f()": "both read",
+    "transform(dtypes=[int], size=lambda n: n)  # <--": "with a name",
     "def broken(:  # <--": "invalid syntax",
     "import nowhere  # <--": "No module named",
 }

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pbgen.build.files import atomically, cache_folder, digest
+from pbgen.build.files import atomically, cache_folder, digest, resource
 from pbgen.build.toolchain import Unit, run
 from pbgen.compiler import forms, source
 from pbgen.compiler.cases import Case
@@ -22,13 +22,15 @@ MAX_ARRAYS, MAX_WORDS = 16, 255  # as in _core.pyx
 
 def extension_unit(module: str, file: str, text: str) -> Unit:
     """The C that Cython makes of one module."""
-    key = digest(module, text, version("cython"), np.__version__, sys.version)
+    includes = resource("dist_templates") / "package"
+    included = [path.read_text() for path in sorted(includes.glob("*.pxi"))]
+    key = digest(module, text, included, version("cython"), np.__version__, sys.version)
     generated = cache_folder("bindings") / f"{key}.c"
     if not generated.exists():
         with atomically(generated) as partial:
             (partial.parent / file).write_text(text, encoding="utf-8")
             options = ["-3", "-X", "annotation_typing=False", "--module-name", module]
-            paths = ["-w", str(partial.parent), file, "-o", str(partial)]
+            paths = ["-I", str(includes), "-w", str(partial.parent), file, "-o", str(partial)]
             run([sys.executable, "-P", "-m", "cython", *options, *paths], f"Cython, on {module},")
     folders = (sysconfig.get_path("include"), np.get_include())
     exported = '-DPyMODINIT_FUNC=__attribute__((visibility("default"))) PyObject *'
@@ -50,7 +52,7 @@ def _described(instance: Instance) -> Iterator[tuple[Any, ...]]:
             yield (
                 p.name,
                 form.element.dtype.name,
-                len(p.sizes),
+                tuple(map(instance.transform.signature.size_names.index, p.sizes)),
                 p.access.value,
                 not p.strided,
                 may_be,
@@ -66,7 +68,10 @@ def _reason(case: Case) -> str:
 def manifest(program: Program, summary: str) -> str:
     entries = list(program.entries)
     instances = [options.instance for options in program.space.values()]
-    kernels = {i.name: (entries.index(i.name), list(_described(i))) for i in instances}
+    kernels = {
+        i.name: (entries.index(i.name), i.transform.signature.size_names, list(_described(i)))
+        for i in instances
+    }
     traces = [(instance.name, case.value, _reason(case)) for instance, case in program.traces]
     values = {"KERNELS": kernels, "TRACES": traces, "SUMMARY": summary}
     lines = (f"{name} = {pformat(value, width=100)}\n" for name, value in values.items())

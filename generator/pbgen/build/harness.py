@@ -12,6 +12,7 @@ import numpy as np
 from pbgen.build.toolchain import Advance, Toolchain, units_of
 from pbgen.compiler import forms, tables
 from pbgen.compiler.cases import Config
+from pbgen.compiler.complexes import Complex
 from pbgen.compiler.program import Program
 from pbgen.compiler.space import Instance
 
@@ -29,7 +30,8 @@ def link_harness(program: Program, toolchain: Toolchain, advance: Advance | None
 
 def _words(form: forms.Form, value: Any) -> Iterator[int]:
     if isinstance(form, forms.Group):
-        for part, item in zip(form.parts, value, strict=True):
+        items = Complex.of(value) if form.container is Complex else value
+        for part, item in zip(form.parts, items, strict=True):
             yield from _words(part, item)
     elif isinstance(form, forms.Array):
         steps = [stride // value.itemsize for stride in value.strides]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pbgen.compiler.complexes import Complex
 from pbgen.compiler.forms import is_staged
 from pbgen.compiler.types import BOOL
 from pbgen.compiler.values import Value, apply, common_type
@@ -47,8 +48,8 @@ def truth(value: Any) -> Any:
     """A run-time bool, or a Python one."""
     if isinstance(value, View) or (isinstance(value, Value) and value.type.kind != "scalar"):
         raise CompileError("only a scalar can be a condition; reduce a mask with any() or all()")
-    if isinstance(value, Value):
-        return value if value.type == BOOL else value != 0
+    if isinstance(value, Value | Complex):
+        return value if isinstance(value, Value) and value.type == BOOL else value != 0
     return bool(value)
 
 
@@ -90,6 +91,7 @@ _STAGED: dict[Any, Callable[..., Any]] = {
     any: _any,
     all: _all,
     bool: truth,
+    complex: Complex,
     divmod: lambda a, b: (a // b, a % b),
 }
 

@@ -24,6 +24,7 @@ class Knob:
     static: bool = False
     by_size: bool = False
     constraint: Callable[..., bool] | None = None  # over knobs by name, `machine` and `dtype`
+    owner: "Transform | None" = None  # which it is tuned with; else with each that reads it
 
 
 class Staged:
@@ -73,6 +74,7 @@ class Training:
     hostile: tuple[str, ...] = ()  # those that are only checked
     agree: Callable[[np.ndarray, np.ndarray], bool] = np.array_equal
     weight: float = 1.0  # its share of the tuning time
+    checked_up_to: int = 20_000  # the largest size that `pbgen check` runs
 
     def __post_init__(self) -> None:
         match self.sizes:
@@ -97,12 +99,19 @@ UNTRAINED = Training(lambda *_: (), dict, (1, 1), typical=(), weight=0)
 class Transform(Staged):
     """What is computed. Its rules are the ways, and a call takes the one that tuning chose."""
 
-    def __init__(self, declaration: Body, dtypes: Sequence[np.dtype], training: Training) -> None:
+    def __init__(
+        self,
+        declaration: Body,
+        dtypes: Sequence[np.dtype],
+        training: Training,
+        size: Body | None = None,
+    ) -> None:
         self.declaration = declaration
         self.name = declaration.__name__
         self.signature = Signature.of(declaration)
         self.dtypes = tuple(dtypes)
         self.training = training
+        self.size = size
         self.rules: list[Rule] = []
         self.features: list[Body] = []
         self.last_resort: Rule | None = None
@@ -141,10 +150,23 @@ class Transform(Staged):
         return formula
 
     @property
+    def main_size(self) -> str:
+        """What selectors step by: its own formula, or else the last size of the first array."""
+        if self.size:
+            return self.size.__name__
+        return next(p.sizes[-1] for p in self.signature.parameters if p.sizes)
+
+    def with_main_size(self, sizes: Mapping[str, Any], run: Body) -> dict[str, Any]:
+        """The arrays' sizes, and the main one, for which `run(formula, arguments)` is called."""
+        own = {self.main_size: run(self.size, by_name(self.size, sizes))} if self.size else {}
+        return {**sizes, **own}
+
+    @property
     def tests(self) -> list[str]:
         """What a selector can branch on, the cheapest first."""
         features = (feature.__name__ for feature in self.features)
-        return [*self.signature.size_names, "workers", "recursive", *features]
+        sizes = dict.fromkeys([*self.signature.size_names, self.main_size])
+        return [*sizes, "workers", "recursive", *features]
 
     def _require_new(self, body: Body, taken: list[str]) -> None:
         if body.__name__ in taken:

@@ -42,7 +42,7 @@ def stage_selector(
     """
     builder, transform, done = current(), instance.transform, ir.Label()
     *inputs, recursive = parameters
-    size = sizes[transform.signature.main_size]
+    size = sizes[transform.main_size]
     with builder.when((size >= CHECKPOINT_SIZE).node):
         apply("checkpoint", INDEX)
         builder.emit(ir.Unwind())

@@ -1,6 +1,9 @@
 """Compiles transforms, and all that they call, into a Program."""
 
+import gc
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from graphlib import CycleError, TopologicalSorter
 
@@ -9,15 +12,36 @@ from pbgen.compiler.cases import Case, Config
 from pbgen.compiler.declarations import Rule, Transform
 from pbgen.compiler.program import Program, reachable
 from pbgen.compiler.space import Choice, Instance, Options, Reach, Space
-from pbgen.compiler.stager import Stager, UnsetKnob, Workshop, stage_feature, stage_rule
+from pbgen.compiler.stager import (
+    Stager,
+    UnsetKnob,
+    Workshop,
+    stage_feature,
+    stage_rule,
+    staged_size,
+)
 from pbgen.compiler.types import BOOL, pointer
 from pbgen.compiler.values import Value
 from pbgen.errors import CompileError
 from pbgen.machine.targets import Target
 
-MAX_VARIANTS = 256  # of one rule
+PYTHON_FRAMES = 4000  # staging takes some ten for each block or call that the author nests
+ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000  # the IR is many small objects, nearly all of them kept
 
 
+@contextmanager
+def _room_to_stage() -> Iterator[None]:
+    frames, thresholds = sys.getrecursionlimit(), gc.get_threshold()
+    sys.setrecursionlimit(max(frames, PYTHON_FRAMES))
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(frames)
+        gc.set_threshold(*thresholds)
+
+
+@_room_to_stage()
 def compile_tunable(
     transforms: Iterable[Transform], target: Target, checked: bool = False
 ) -> Program:
@@ -34,9 +58,18 @@ def compile_tunable(
         elif space[instance.name].instance != instance:
             message = f"two transforms are named '{instance.transform.name}'"
             raise CompileError(message, source.position_of(instance.transform.declaration))
+    for instance, knobs in compilation.workshop.knobs.items():
+        options = space[instance.name]
+        for name in (name for name, knob in knobs.items() if knob.owner):
+            if not any(name in reach.knobs for reach in options.reach.values()):
+                message = (
+                    f"no rule of {instance.name} reads its knob '{name}', so it cannot be tuned"
+                )
+                raise CompileError(message, source.position_of(instance.transform.declaration))
     return compilation.program(_callees_first(space))
 
 
+@_room_to_stage()
 def compile_frozen(space: Space, config: Config, target: Target) -> Program:
     """Holds only what `config` chooses, with every knob a constant."""
     compilation = _Compilation(target, False, config)
@@ -87,7 +120,8 @@ class _Compilation:
         self.add_selector(instance, functions.__getitem__, list(choices), None)
         for name, function in features.items():
             self.add_entry(instance, instance.key(name), function)
-        knobs = {k: v for k, v in self.workshop.knobs.get(instance, {}).items() if not v.static}
+        read, in_variants = self.workshop.knobs.get(instance, {}), self.workshop.in_variants
+        knobs = {name: knob for name, knob in read.items() if not in_variants.get(knob)}
         reach = {name: self.reach(instance, function) for name, function in functions.items()}
         return Options(instance, choices, knobs, reach)
 
@@ -99,12 +133,7 @@ class _Compilation:
                 if function := stage_rule(self.workshop, instance, choice):
                     yield choice, function
             except UnsetKnob as unset:
-                values = unset.knob.domain.values()
-                if values is None or len(waiting) + len(values) > MAX_VARIANTS:
-                    message = (
-                        f"the static knobs of this rule give more than {MAX_VARIANTS} variants"
-                    )
-                    raise CompileError(message, source.position_of(rule.body)) from None
+                values = unset.values(len(waiting), rule.body)
                 waiting += [Choice(rule, (*choice.statics, (unset.knob, v))) for v in values]
 
     def freeze(self, options: Options, cases: list[Case]) -> None:
@@ -129,6 +158,7 @@ class _Compilation:
         selector, signature = self.selector_of(instance), instance.transform.signature
         sizes = {v.name: Value(v) for v in selector.parameters if v.name in signature.size_names}
         with Stager(self.workshop, instance, selector).building():
+            sizes = instance.transform.with_main_size(sizes, staged_size)
             trace = partial(self.trace, instance)
             dispatch.stage_selector(
                 instance, [*selector.parameters], sizes, functions, choices, cases, trace

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pbgen.compiler import ir
+from pbgen.compiler.complexes import COMPLEX, Complex, is_complex
 from pbgen.compiler.types import INDEX, Type, pointer
 from pbgen.compiler.values import NUMBERS, Value, common_type, lower
 from pbgen.compiler.views import View, is_unit
@@ -80,6 +81,8 @@ class Group:
         return [variable for field, part in pairs for variable in part.variables(f"{name}_{field}")]
 
     def flatten(self, value: Any) -> list[ir.Expr]:
+        if self.container is Complex and isinstance(value, (Value, *NUMBERS, *COMPLEX)):
+            value = Complex.of(value)
         if type(value) is not self.container or len(value) != len(self.parts):
             raise CompileError(f"expected a {self}, not {form_of(value)}")
         pairs = zip(self.parts, value, strict=True)
@@ -119,6 +122,8 @@ Form = Number | Array | Group | Fixed
 
 
 def form_of(value: Any) -> Form:
+    if isinstance(value, COMPLEX):
+        return Group(Complex, (Number(common_type(value.real)),) * 2)
     if isinstance(value, (Value, *NUMBERS)):
         return Number(common_type(value))
     if isinstance(value, View):
@@ -130,6 +135,9 @@ def form_of(value: Any) -> Form:
 
 def common_form(values: Sequence[Any]) -> Form:
     """A form for all of the values if there is one, and otherwise the first value's."""
+    if any(map(is_complex, values)):
+        numbers = (Value, *NUMBERS, *COMPLEX)
+        values = [Complex.of(value) if isinstance(value, numbers) else value for value in values]
     first, *others = forms = [form_of(value) for value in values]
     if any(type(other) is not type(first) for other in others):
         return first

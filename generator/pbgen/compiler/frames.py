@@ -4,8 +4,7 @@ import ast
 import builtins
 import traceback
 from collections import ChainMap
-from collections.abc import Callable, Iterator, MutableMapping
-from contextlib import contextmanager
+from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -50,25 +49,31 @@ class Frame:
             return self.variables[name]
         return self.outer.get(name, Unset("is not defined"))
 
-    @contextmanager
-    def at(self, node: ast.AST) -> Iterator[None]:
+    def at(self, node: ast.AST) -> "_Located":
         """Gives the node's position to what is emitted, and to whatever goes wrong, inside."""
-        builder, here = current(), source.position(self.file, node)
-        before, builder.position = builder.position, here
-        try:
-            yield
-        except CompileError as error:
-            if not error.positions or isinstance(node, ast.Call):
-                _locate(error, error, here)
-            raise
-        except RecursionError:
-            raise CompileError(
-                "this nests too deeply; only a @function can recurse", here
-            ) from None
-        except Exception as error:
-            raise _locate(CompileError(f"{type(error).__name__}: {error}"), error, here) from error
-        finally:
-            builder.position = before
+        return _Located(source.position(self.file, node), isinstance(node, ast.Call))
+
+
+class _Located:
+    """Entered for every node that is evaluated, so it is a class: a generator costs more."""
+
+    def __init__(self, here: Position, is_call: bool) -> None:
+        self.here, self.is_call, self.builder = here, is_call, current()
+
+    def __enter__(self) -> None:
+        self.before, self.builder.position = self.builder.position, self.here
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self.builder.position = self.before
+        if isinstance(error, CompileError):
+            if not error.positions or self.is_call:
+                _locate(error, error, self.here)
+        elif isinstance(error, RecursionError):
+            message = "this nests too deeply; only a @function can recurse"
+            raise CompileError(message, self.here) from None
+        elif isinstance(error, Exception):
+            wrapped = CompileError(f"{type(error).__name__}: {error}")
+            raise _locate(wrapped, error, self.here) from error
 
 
 def authors_positions(error: BaseException) -> list[Position]:

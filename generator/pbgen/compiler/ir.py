@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from operator import is_
 from typing import Any
 
 from pbgen.compiler.types import Type
@@ -145,15 +146,17 @@ def walk(body: list[Stmt]) -> Iterator[Stmt]:
             yield from walk(inner)
 
 
-def subexpressions(*roots: Expr) -> Iterator[Expr]:
+def subexpressions(*roots: Expr) -> list[Expr]:
+    found: list[Expr] = []
     for root in roots:
-        yield root
+        found.append(root)
         if isinstance(root, Op):
-            yield from subexpressions(*root.operands)
+            found += subexpressions(*root.operands)
+    return found
 
 
-def reads(*roots: Expr) -> Iterator[Var]:
-    return (node for node in subexpressions(*roots) if isinstance(node, Var))
+def reads(*roots: Expr) -> list[Var]:
+    return [node for node in subexpressions(*roots) if isinstance(node, Var)]
 
 
 def free_variables(body: list[Stmt]) -> list[Var]:
@@ -171,9 +174,10 @@ def callees(function: Function) -> Iterator[Function]:
 
 
 def substitute(expression: Expr, values: dict[Var, Expr]) -> Expr:
-    if isinstance(expression, Op):
-        operands = tuple(substitute(operand, values) for operand in expression.operands)
-        return replace(expression, operands=operands)
+    if isinstance(expression, Op) and values:
+        operands = tuple([substitute(operand, values) for operand in expression.operands])
+        is_same = all(map(is_, operands, expression.operands))
+        return expression if is_same else replace(expression, operands=operands)
     return values.get(expression, expression) if isinstance(expression, Var) else expression
 
 

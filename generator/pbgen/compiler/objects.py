@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, get_origin
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def contents(thing: Any) -> list[Any]:
         return cells + [scope[name] for scope, name in _global_data(function)]
     if isinstance(thing, MethodType | BuiltinMethodType):
         return [thing.__self__]
-    if isinstance(thing, _OPAQUE):
+    if isinstance(thing, _OPAQUE) or get_origin(thing):  # a type, such as list[int]
         return []
     if isinstance(thing, np.ndarray):
         return [thing.tobytes()]

@@ -32,7 +32,7 @@ class Operation:
 def _comparison(name: str, symbol: str) -> Operation:
     in_layer = f"pb_{name}_{{s}}({{0}}, {{1}})"
     spelling = f"{{0}} {symbol} {{1}}"
-    return Operation("xx", "c", spelling, "scalar vector pointer", "biuf", "pure", True, in_layer)
+    return Operation("xx", "c", spelling, "scalar vector pointer", "biufc", "pure", True, in_layer)
 
 
 def _layer(
@@ -82,12 +82,12 @@ OPERATIONS = {
     "sqrt": _layer("sqrt", "x", "x", _ANY, "f"),
     "fma": _layer("fma", "xxx", "x", _ANY, "f"),
     "convert": Operation(
-        "x", "?", "({r}){0}", "scalar vector pointer", "biuf",
+        "x", "?", "({r}){0}", "scalar vector pointer", "biufc",
         vector_spelling="__builtin_convertvector({0}, {r})",
     ),
     "reinterpret": Operation("x", "?", "PB_BITCAST({r}, {t}, {0})", vector_spelling="({r}){0}"),
     # Memory
-    "offset": Operation("pi", "p", "{0} + {1}", "scalar", "biuf"),
+    "offset": Operation("pi", "p", "{0} + {1}", "scalar", "biufc"),
     "load": Operation(
         "pi", "x", "{0}[{1}]", _ANY, "biuf", "reads", vector_spelling="PB_LOAD({t}, {0} + {1})"
     ),
@@ -99,7 +99,7 @@ OPERATIONS = {
     "store_first": _layer("store_first", "pix", "", effect="acts"),
     "store_where": _layer("store_where", "pxc", "", effect="acts"),
     "gather": _layer("gather", "pn", "x", effect="reads"),
-    "prefetch": Operation("p", "", "__builtin_prefetch({0})", "scalar", effect="acts"),
+    "prefetch": Operation("p", "", "__builtin_prefetch({0})", "scalar", "biufc", "acts"),
     "table": Operation("", "p", "{a}", "scalar"),
     # Lanes
     "splat": Operation("e", "x", "{0} - ({t}){{0}}", "vector"),
@@ -116,9 +116,9 @@ OPERATIONS = {
     "checkpoint": Operation("", "", "pb_checkpoint(ctx)", "scalar", effect="acts"),
     "trace": Operation("ii", "", "pb_trace(ctx, {0}, {1})", "scalar", effect="acts"),
     "scratch": Operation(
-        "ii", "p", "pb_scratch(ctx, {0}, {1}, sizeof({t}))", "scalar", "biuf", "acts"
+        "ii", "p", "pb_scratch(ctx, {0}, {1}, sizeof({t}))", "scalar", "biufc", "acts"
     ),
-    "stack": Operation("", "p", "__builtin_alloca_with_align({a}, 512)", "scalar", "biuf", "acts"),
+    "stack": Operation("", "p", "__builtin_alloca_with_align({a}, 512)", "scalar", "biufc", "acts"),
 }  # fmt: skip
 
 

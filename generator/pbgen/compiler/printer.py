@@ -16,6 +16,13 @@ _RESERVED = re.compile(
     |ctx|closure|error|(pb|atomic|memory|kill)_.*|.*_t|_.*|[A-Z].*|""",
     re.VERBOSE,
 )
+_ELEMENTS = {
+    "bool": "bool",
+    "float32": "float",
+    "float64": "double",
+    "complex64": "float _Complex",
+    "complex128": "double _Complex",
+}
 _DELIMITED = re.compile(r"(?:[\w}]\(|, |\[| = )\{(\d)\}(?=$|[]),])")  # needs no parentheses
 _ATOM = re.compile(r"[\w.>-]*\w|\w+(\[[^][]*\])")
 
@@ -98,8 +105,7 @@ class _Unit:
         if type_.kind == "mask":
             return f"pb_m{type_.bits}"
         dtype = type_.dtype
-        element = {"bool": "bool", "float32": "float", "float64": "double"}.get(dtype.name)
-        element = element or f"{dtype}_t"
+        element = _ELEMENTS.get(dtype.name, f"{dtype}_t")
         if type_.kind == "vector":
             name = f"pb_{dtype.kind}{type_.bits}x{type_.lanes}"
             self.declarations[f"typedef PB_VECTOR({element}, {type_.lanes}) {name};"] = None

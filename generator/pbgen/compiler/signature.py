@@ -5,11 +5,12 @@ import typing
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import numpy as np
 
 from pbgen.compiler import forms, ir, source
+from pbgen.compiler.complexes import Complex, real_dtype
 from pbgen.compiler.types import scalar
 from pbgen.compiler.values import Value
 from pbgen.compiler.views import View
@@ -26,9 +27,15 @@ class Mark(Enum):
     STATIC = "static"
 
 
+if TYPE_CHECKING:
+    _Extent = int
+else:
+    _Extent = object
+
+
 @dataclass(frozen=True)
-class Size:
-    """A named extent. Inside a rule it stands for this call's."""
+class Size(_Extent):
+    """A named extent. Inside a rule it stands for this call's, so type checkers see an int."""
 
     name: str
 
@@ -53,20 +60,28 @@ class Parameter:
         form = _scalar_form(self.annotation, dtype)
         if self.access is None:
             return form
-        assert isinstance(form, forms.Number)
+        if hasattr(self.annotation, "_fields"):
+            raise CompileError("an array holds numbers, not records")
         unit = (False,) * (len(self.sizes) - 1) + (not self.strided,)
-        return forms.Array(form.type, unit, self.access is not Mark.IN)
+        return forms.Array(scalar(_dtype(self.annotation, dtype)), unit, self.access is not Mark.IN)
+
+
+def _dtype(annotation: Any, dtype: np.dtype) -> np.dtype:
+    if annotation is T or annotation is Any:
+        return dtype
+    kinds = int | float | complex | np.number | np.bool_
+    if isinstance(annotation, type) and issubclass(annotation, kinds):
+        return np.dtype(annotation)
+    raise CompileError("a parameter is an Annotated array, a number or a NamedTuple of numbers")
 
 
 def _scalar_form(annotation: Any, dtype: np.dtype) -> forms.Form:
-    if annotation is T or annotation is Any:
-        return forms.Number(scalar(dtype))
     if hasattr(annotation, "_fields"):
         fields = typing.get_type_hints(annotation).values()
         return forms.Group(annotation, tuple(_scalar_form(field, dtype) for field in fields))
-    if isinstance(annotation, type) and issubclass(annotation, int | float | np.number | np.bool_):
-        return forms.Number(scalar(annotation))
-    raise CompileError("a parameter is an Annotated array, a number or a NamedTuple of numbers")
+    own = _dtype(annotation, dtype)
+    part = forms.Number(scalar(real_dtype(own)))
+    return forms.Group(Complex, (part, part)) if own.kind == "c" else part
 
 
 def _parameter(name: str, annotation: Any) -> Parameter:
@@ -109,11 +124,6 @@ class Signature:
     @property
     def size_names(self) -> list[str]:
         return list(dict.fromkeys(size for p in self.parameters for size in p.sizes))
-
-    @property
-    def main_size(self) -> str:
-        """The size that selectors step by: the last of the first array."""
-        return next(parameter.sizes[-1] for parameter in self.parameters if parameter.sizes)
 
     def dtype_of(self, arguments: dict[str, Any]) -> np.dtype:
         name = next(p.name for p in self.parameters if p.access and p.annotation is T)

@@ -9,6 +9,7 @@ from typing import Any
 from pbgen.errors import CompileError, Position
 
 
+@lru_cache(maxsize=1 << 16)
 def position(file: str, node: Any) -> Position:
     stop = node.end_col_offset if node.end_lineno == node.lineno else None
     return Position(file, node.lineno, node.col_offset, stop)

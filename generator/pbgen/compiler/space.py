@@ -57,7 +57,7 @@ class Options:
 
     instance: Instance
     choices: Mapping[str, Choice]
-    knobs: Mapping[str, Knob]  # those read at run time
+    knobs: Mapping[str, Knob]  # all but those that make variants of rules
     reach: Mapping[str, Reach]  # by choice and by feature
 
     def keys(self) -> list[str]:
@@ -77,7 +77,7 @@ class Options:
 
     def cases(self, config: Config) -> Iterator[Case]:
         """The selector, as a list in which the first case that applies is taken."""
-        key, size = self.instance.key, self.instance.transform.signature.main_size
+        key, size = self.instance.key, self.instance.transform.main_size
         for case in config[key("inputs")]:
             yield case.given(Condition("recursive", high=1))
         for case in config[key("parallel")].cases(size):

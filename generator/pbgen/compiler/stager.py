@@ -2,9 +2,11 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from operator import and_
 from typing import Any
 
 from pbgen.compiler import dispatch, forms, ir, source, tables
@@ -17,18 +19,30 @@ from pbgen.compiler.signature import Mark
 from pbgen.compiler.simplify import simplify
 from pbgen.compiler.space import Choice, Instance
 from pbgen.compiler.statements import run_function, run_inline
-from pbgen.compiler.types import BOOL, REAL
+from pbgen.compiler.types import BOOL, INDEX, REAL
 from pbgen.compiler.values import Value, lower, require, stage
 from pbgen.compiler.verify import verify
+from pbgen.compiler.views import View
 from pbgen.errors import CompileError
 from pbgen.machine.targets import Target
 
+MAX_VARIANTS = 256  # of one rule or @function
+MAX_INLINED = 40  # calls inside each other
+
 
 class UnsetKnob(BaseException):
-    """A rule read a static knob, so it has to be staged again for each of the knob's values."""
+    """Code read a static knob, so it has to be staged again for each of the knob's values."""
 
     def __init__(self, knob: Knob) -> None:
         self.knob = knob
+
+    def values(self, variants: int, body: Body) -> Sequence[Any]:
+        """The knob's, unless they are too many on top of the variants so far."""
+        values = self.knob.domain.values()
+        if values is None or variants + len(values) > MAX_VARIANTS:
+            message = f"the static knobs read here give more than {MAX_VARIANTS} variants"
+            raise CompileError(message, source.position_of(body)) from None
+        return values
 
 
 @dataclass
@@ -50,6 +64,7 @@ class Workshop:
     config: Config | None  # None: knobs are read from tables
     selector_of: Callable[[Instance], ir.Function]
     knobs: dict[Instance, dict[str, Knob]] = field(default_factory=dict)
+    in_variants: dict[Knob, bool] = field(default_factory=dict)  # of rules, by static knob
     helpers: list[_Specialization] = field(default_factory=list)
     names: Counter[str] = field(default_factory=Counter)
 
@@ -79,6 +94,7 @@ class Stager:
     sizes: dict[str, Value] | None = None  # None in a @function
     statics: dict[Knob, Any] = field(default_factory=dict)
     uses_instance: bool = False
+    inlined: int = 0
 
     def __post_init__(self) -> None:
         self.target, self.checked = self.workshop.target, self.workshop.checked
@@ -88,11 +104,13 @@ class Stager:
         builder = Builder(self)
         builder.bind(*self.function.parameters)
         with builder.active():
+            if self.sizes is not None:
+                self.sizes = self.instance.transform.with_main_size(self.sizes, staged_size)
             yield
         self.workshop.finish(self.function, builder.region.statements)
 
     def size(self, name: str | None = None) -> Any:
-        name = name or self.instance.transform.signature.main_size
+        name = name or self.instance.transform.main_size
         if name not in (self.sizes or {}):
             owner = self.instance.transform.name if self.sizes else "a @function; pass the value in"
             raise CompileError(f"the size {name} is not known in {owner}")
@@ -100,20 +118,50 @@ class Stager:
 
     def read_knob(self, knob: Knob) -> Any:
         self.uses_instance = True
-        known = self.workshop.knobs.setdefault(self.instance, {})
-        if known.setdefault(knob.name, knob) is not knob:
-            raise CompileError(
-                f"{self.instance.transform.name} reads two knobs named '{knob.name}'"
-            )
+        owner = self._owner_of(knob)
+        if self.workshop.knobs.setdefault(owner, {}).setdefault(knob.name, knob) is not knob:
+            raise CompileError(f"{owner.transform.name} reads two knobs named '{knob.name}'")
         if not knob.static:
-            return tables.read_knob(
-                knob, self.instance.key(knob.name), self.workshop.config, self.size
+            return tables.read_knob(knob, owner.key(knob.name), self.workshop.config, self.size)
+        in_rule = self.sizes is not None
+        if self.workshop.in_variants.setdefault(knob, in_rule) != in_rule:
+            raise CompileError(
+                f"a rule and a @function both read the static knob '{knob.name}'; "
+                "let the rule pass it on as Static"
             )
-        if self.sizes is None:
-            raise CompileError(f"only rules read the static knob '{knob.name}'; pass it as Static")
+        if in_rule and knob.owner:
+            raise CompileError(f"only a @function can read the shared static knob '{knob.name}'")
+        if self.workshop.config is not None and not in_rule:
+            return self.workshop.config[owner.key(knob.name)]
         if knob not in self.statics:
             raise UnsetKnob(knob)
         return self.statics[knob]
+
+    def _owner_of(self, knob: Knob) -> Instance:
+        owner = Instance(knob.owner or self.instance.transform, self.instance.dtype)
+        if owner.dtype not in owner.transform.dtypes:
+            raise CompileError(f"'{knob.name}' is a knob of {owner.name}, which is not declared")
+        self.workshop.selector_of(owner)  # so that it is part of the program
+        return owner
+
+    def _each_variant(self, body: Body, run: Callable[[], None]) -> None:
+        """Stages a @function for each setting of the static knobs that it reads, as branches on
+        the tuner's tables. Its callers stay as they are."""
+        builder, waiting = current(), [dict[Knob, Any]()]
+        variants: list[tuple[dict[Knob, Any], list[ir.Stmt]]] = []
+        for statics in waiting:
+            self.statics = statics
+            try:
+                with builder.nested() as statements:
+                    run()
+                variants.append((statics, statements))
+            except UnsetKnob as unset:
+                values = unset.values(len(waiting), body)
+                waiting += [statics | {unset.knob: value} for value in values]
+        for statics, statements in variants[:-1]:
+            tests = (tables.holds(k, self._owner_of(k).key(k.name), v) for k, v in statics.items())
+            builder.emit(ir.If(inputs=(reduce(and_, tests).node,), bodies=(statements, [])))
+        builder.adopt(variants[-1][1])
 
     def outline(self, index: ir.Var, body: list[ir.Stmt]) -> ir.Function:
         captured = [variable for variable in ir.free_variables(body) if variable is not index]
@@ -133,9 +181,15 @@ class Stager:
         bound.apply_defaults()
         if isinstance(callee, Transform):
             return self._call_transform(callee, bound.arguments)
-        if callee.inline:
+        if not callee.inline:
+            return self._call_function(callee, bound.arguments)
+        if self.inlined == MAX_INLINED:
+            raise RecursionError
+        self.inlined += 1
+        try:
             return run_inline(body, bound.arguments)
-        return self._call_function(callee, bound.arguments)
+        finally:
+            self.inlined -= 1
 
     def _call_transform(self, transform: Transform, arguments: dict[str, Any]) -> None:
         self.uses_instance = True
@@ -150,10 +204,11 @@ class Stager:
 
     def _call_function(self, helper: Helper, arguments: dict[str, Any]) -> Any:
         notes = inspect.get_annotations(helper.body, eval_str=True)
-        arguments = {name: _frozen(value) for name, value in arguments.items()}
+        marks = {name: getattr(notes.get(name), "__metadata__", ()) for name in arguments}
+        arguments = {name: _as_marked(_frozen(x), marks[name]) for name, x in arguments.items()}
         shapes: dict[str, forms.Form] = {}
         for name, value in arguments.items():
-            is_static = Mark.STATIC in getattr(notes.get(name), "__metadata__", ())
+            is_static = Mark.STATIC in marks[name]
             if is_static and forms.is_staged(value):
                 raise CompileError(f"'{name}' is Static, and needs a compile-time value")
             shapes[name] = forms.Fixed(value) if is_static else forms.form_of(value)
@@ -190,7 +245,9 @@ class Stager:
         inner = Stager(self.workshop, self.instance, function)
         with inner.building():
             arguments = {name: form.rebuild(iter(variables[name])) for name, form in shapes.items()}
-            run_function(helper.body, arguments, on_return)
+            inner._each_variant(
+                helper.body, partial(run_function, helper.body, arguments, on_return)
+            )
         made.owner = self.instance if inner.uses_instance else None
         made.result = made.result or forms.Fixed(None)
         return made
@@ -203,7 +260,7 @@ def _require_scratch_stays(body: list[ir.Stmt]) -> None:
     while known < len(own):
         known = len(own)
         for statement in ir.walk(body):
-            nodes = list(ir.subexpressions(*statement.inputs))
+            nodes = ir.subexpressions(*statement.inputs)
             if any(
                 n in own or (isinstance(n, ir.Op) and n.name in ("scratch", "stack")) for n in nodes
             ):
@@ -221,6 +278,17 @@ def _require_scratch_stays(body: list[ir.Stmt]) -> None:
 def _frozen(value: Any) -> Any:
     """A @function gets copies. As tuples, they cannot seem to change the caller's lists."""
     return tuple(map(_frozen, value)) if type(value) in (list, tuple) else value
+
+
+def _as_marked(value: Any, marks: Sequence[Any]) -> Any:
+    """Forgets what a @function has no use for, so that more calls share one copy of it."""
+    if isinstance(value, View) and Mark.IN in marks:
+        value = replace(value, writable=False)
+    return value.strided() if isinstance(value, View) and Mark.STRIDED in marks else value
+
+
+def staged_size(formula: Body, sizes: dict[str, Any]) -> Value:
+    return stage(run_inline(formula, sizes), INDEX)
 
 
 def _start(

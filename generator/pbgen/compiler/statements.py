@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NoReturn
 
 from pbgen.compiler import ir, source
@@ -44,6 +44,11 @@ def _block(join: Join, run: Callable[[Exit], Any]) -> Any:
         builder.adopt(body)
         return result
     return join.merge(ir.Block(label, bodies=(body,)))
+
+
+@lru_cache(maxsize=4096)
+def _contain(kind: type, *nodes: ast.stmt) -> bool:
+    return any(isinstance(inner, kind) for node in nodes for inner in ast.walk(node))
 
 
 def _refuse(message: str) -> Exit:
@@ -232,7 +237,7 @@ class _Runner:
         self, nodes: Sequence[ast.stmt], by: type, run: Callable[["_Runner"], bool]
     ) -> bool:
         """Runs straight-line code that a `break`, or a `continue`, goes to the end of."""
-        if not any(isinstance(inner, by) for node in nodes for inner in ast.walk(node)):
+        if not _contain(by, *nodes):
             return run(self)
         join = Join(self.frame, nodes)
 

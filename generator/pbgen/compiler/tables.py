@@ -38,7 +38,7 @@ def _table(key: str, length: int) -> View:
 
 
 def _width(knob: Knob) -> int:
-    return knob.domain.length if isinstance(knob.domain, Permutation) else 1
+    return knob.domain.length if isinstance(knob.domain, Permutation) and not knob.static else 1
 
 
 def _knob_length(knob: Knob) -> int:
@@ -56,10 +56,18 @@ def _type(knob: Knob) -> Type:
 
 
 def _knob_row(knob: Knob, value: Any) -> list[Any]:
-    """One value; or for each step the size where it starts, and then its value."""
+    """One value; or for each step the size where it starts, and then its value. A static knob may
+    hold anything, so its table has the value's number."""
+    if knob.static:
+        return [list(knob.domain.values() or ()).index(value)]
     if not isinstance(value, Steps):
         return list(np.atleast_1d(value))
     return [x for start, step in value.starts.items() for x in (start, *_knob_row(knob, step))]
+
+
+def holds(knob: Knob, key: str, value: Any) -> Value:
+    """Whether a static knob is set to `value`."""
+    return _table(key, 1)[0] == _knob_row(knob, value)[0]
 
 
 def read_knob(knob: Knob, key: str, config: Config | None, size: Callable[[], Value]) -> Any:
@@ -96,7 +104,7 @@ def _selector_table(options: Options, config: Config) -> np.ndarray:
         given = {c.test: (c.low, c.high) for c in case.conditions}
         ranges = (given.get(test, (-math.inf, math.inf)) for test in transform.tests)
         rows.append([names.index(case.value), *chain.from_iterable(ranges)])
-    table, column = np.array(rows), 1 + 2 * transform.tests.index(transform.signature.main_size)
+    table, column = np.array(rows), 1 + 2 * transform.tests.index(transform.main_size)
     ends = 2.0 ** np.arange(SIZE_CLASSES)[:, None]
     excluded = (table[:, column] >= ends) | (table[:, column + 1] <= ends // 2)
     index = np.zeros((SIZE_CLASSES, MAX_CASES))
@@ -109,7 +117,7 @@ def select_by_table(
 ) -> None:
     builder, transform, label = current(), instance.transform, ir.Label()
     table, turn = _table(instance.key("selector"), _selector_length(instance)), ir.Var(INDEX, "k")
-    starts = table[measure(transform.signature.main_size).bit_length() * MAX_CASES :]
+    starts = table[measure(transform.main_size).bit_length() * MAX_CASES :]
     with builder.nested(repeats=True) as body:
         builder.bind(turn)
         row = table[starts[Value(turn)].astype(int) :]

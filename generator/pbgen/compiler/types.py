@@ -1,18 +1,20 @@
 """The types of the IR. Elements are NumPy dtypes, so authors have no new names to learn."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
 
 from pbgen.errors import CompileError
 
-DTYPES = tuple(map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()))  # noqa: SIM905
+DTYPES = tuple(map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16".split()))  # noqa: SIM905
 
 
 @dataclass(frozen=True)
 class Type:
-    """A mask's dtype is the signed integer as wide as the lanes that it selects."""
+    """A mask's dtype is the signed integer as wide as the lanes that it selects. Only memory is
+    complex: a complex number is staged as two reals."""
 
     kind: Literal["scalar", "vector", "mask", "pointer"]
     dtype: np.dtype
@@ -57,6 +59,7 @@ def pointer(dtype: Any) -> Type:
     return Type("pointer", as_dtype(dtype))
 
 
+@cache
 def widens(source: np.dtype, target: np.dtype) -> bool:
     """Whether a conversion needs no spelling out: it is exact, and integers stay integers."""
     same_family = source.kind == "b" or (source.kind == "f") == (target.kind == "f")

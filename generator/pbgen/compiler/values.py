@@ -1,6 +1,7 @@
 """Staged scalars, vectors and masks: Python objects whose operators emit IR."""
 
 from collections.abc import Callable
+from operator import add, eq, mul, ne, sub
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from pbgen.compiler import ir
 from pbgen.compiler.builder import current
+from pbgen.compiler.complexes import COMPLEX, Complex, is_complex, real_dtype
 from pbgen.compiler.operations import OPERATIONS, type_of
 from pbgen.compiler.types import BOOL, INDEX, REAL, Type, as_dtype, scalar, widens
 from pbgen.errors import CompileError
@@ -19,6 +21,8 @@ def own_type(value: Any) -> Type | None:
     """None for a Python number, which takes the type of what it meets."""
     if isinstance(value, Value):
         return value.type
+    if is_complex(value):
+        raise CompileError("expected a real number, not a complex one")
     if isinstance(value, np.number | np.bool_):
         return scalar(value.dtype)
     if isinstance(value, NUMBERS):
@@ -102,8 +106,15 @@ def require(condition: Any, kind: str, message: str) -> None:
         raise CompileError(message)
 
 
+def _with_complex(name: str, left: Any, right: Any) -> Any:
+    operators = {"add": add, "subtract": sub, "multiply": mul, "equal": eq, "unequal": ne}
+    return operators[name](left, right) if name in operators else NotImplemented
+
+
 def _binary(name: str, swapped: bool = False, identity: int | None = None) -> Callable[..., Any]:
     def method(self: "Value", other: Any) -> Any:
+        if isinstance(other, COMPLEX):
+            return _with_complex(name, *((Complex.of(other), self)[:: 1 if swapped else -1]))
         if not isinstance(other, (Value, *NUMBERS)):
             return NotImplemented
         if type(other) is int and other == identity and self.type.dtype.kind in "iu":
@@ -226,8 +237,22 @@ class Value:
     def __getitem__(self, lane: int) -> Any:
         return apply("lane", self.type, self, range(len(self))[lane])
 
+    @property
+    def real(self) -> "Value":
+        return self
+
+    @property
+    def imag(self) -> Any:
+        return self.dtype.type(0)
+
+    def conjugate(self) -> "Value":
+        return self
+
     def astype(self, dtype: Any) -> Any:
         """Converts each lane. Integers wrap; floats are truncated, and must fit."""
+        if as_dtype(dtype).kind == "c" and self.type.kind != "pointer":
+            real = self.astype(real_dtype(dtype))
+            return Complex(real, stage(0, real.type))
         result = Type(self.type.kind, as_dtype(dtype), self.type.lanes)
         if result.kind == "vector" and result.dtype.kind == "b":
             raise CompileError("there are no vectors of bool; a comparison gives a mask")
@@ -237,7 +262,7 @@ class Value:
         """The same bits as another dtype. A vector's lanes may split or fuse."""
         dtype = as_dtype(dtype)
         lanes, rest = divmod(self.type.lanes * self.dtype.itemsize, dtype.itemsize)
-        if rest or dtype.kind == "b" or (self.type.kind == "scalar" and lanes != 1):
+        if rest or dtype.kind in "bc" or (self.type.kind == "scalar" and lanes != 1):
             raise CompileError(f"cannot view {self.type} as {dtype}")
         if dtype.kind in "iu" and self.dtype.kind in "iu" and self.type.kind == "scalar":
             return self.astype(dtype)

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from pbgen.compiler.builder import current
+from pbgen.compiler.complexes import Complex, real_dtype
 from pbgen.compiler.types import INDEX, as_dtype, pointer
 from pbgen.compiler.values import Value, apply, require, stage
 from pbgen.errors import CompileError
@@ -44,8 +45,31 @@ class View(Generic[Element]):
     def T(self) -> "View":
         return replace(self, shape=self.shape[::-1], strides=self.strides[::-1])
 
+    @property
+    def real(self) -> "View":
+        if self.dtype.kind != "c":
+            return self
+        address = self.address.astype(real_dtype(self.dtype))
+        return replace(self, address=address, strides=tuple(2 * step for step in self.strides))
+
+    @property
+    def imag(self) -> "View":
+        if self.dtype.kind != "c":
+            raise CompileError(f"a view of {self.dtype} has no imaginary parts")
+        return self.real.moved(1)
+
+    def moved(self, offset: Any) -> "View":
+        """The same shape, `offset` elements further on. The author knows what lies there."""
+        return replace(self, address=self.address_at(offset))
+
     def view(self, dtype: Any) -> "View":
-        """The same memory as another dtype of the same width."""
+        """The same memory as another dtype of the same width. Complex numbers that lie side by
+        side can also be viewed as twice as many reals."""
+        if as_dtype(dtype) == real_dtype(self.dtype) != self.dtype and is_unit(self.strides[-1]):
+            parts, length = self.real, 2 * self.shape[-1]
+            return replace(
+                parts, shape=(*self.shape[:-1], length), strides=(*parts.strides[:-1], 1)
+            )
         if as_dtype(dtype).itemsize != self.dtype.itemsize:
             raise CompileError(f"cannot view {self.dtype} as {np.dtype(dtype)}: the widths differ")
         return replace(self, address=self.address.astype(dtype))
@@ -69,6 +93,12 @@ class View(Generic[Element]):
             dense_view(self.address, tuple(map(as_index, shape))), writable=self.writable
         )
 
+    def merged(self) -> "View":
+        """The first two axes as one, whose steps are even, as the author has tested."""
+        (outer, inner, *shape), (far, near, *strides) = self.shape, self.strides
+        step = apply("select", INDEX, stage(inner, INDEX) == 1, far, near)
+        return replace(self, shape=(outer * inner, *shape), strides=(step, *strides))
+
     def starts_at(self, other: "View") -> Any:
         """Whether two views have the same first element: a declared alias is in use."""
         return self.address == other.address
@@ -86,16 +116,25 @@ class View(Generic[Element]):
 
     def __getitem__(self, key: Any) -> Any:
         offset, shape, strides = self._locate(key)
-        if not shape:
-            return apply("load", self.address.type.element, self.address, offset)
-        return View(self.address_at(offset), shape, strides, self.writable)
+        if shape:
+            return View(self.address_at(offset), shape, strides, self.writable)
+        if self.dtype.kind == "c":
+            return Complex(self._parts(offset)[0], self._parts(offset)[1])
+        return apply("load", self.address.type.element, self.address, offset)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self.require_writable()
         offset, shape, _ = self._locate(key)
         if shape:
             raise CompileError("only one element can be assigned; use copy() or fill() for a slice")
-        apply("store", self.address.type.element, self.address, offset, value)
+        if self.dtype.kind == "c":
+            parts = self._parts(offset)
+            parts[0], parts[1] = value.real, value.imag
+        else:
+            apply("store", self.address.type.element, self.address, offset, value)
+
+    def _parts(self, offset: Any) -> "View":
+        return dense_view(self.address_at(offset).astype(real_dtype(self.dtype)), (2,))
 
     def address_at(self, offset: Any) -> Value:
         if type(offset) is int and offset == 0:

@@ -1,5 +1,6 @@
 """All that a library's author imports. docs/language.md describes it."""
 
+from pbgen.compiler.complexes import real_dtype
 from pbgen.compiler.declarations import Rule, Seed, Training
 from pbgen.compiler.domains import Enum, Float, Integer, LogInteger, Permutation, PowerOfTwo, Switch
 from pbgen.compiler.signature import MayBe, Size, T
@@ -13,6 +14,7 @@ from pbgen.lang.control import (
     tasks,
     uninterrupted,
     unroll,
+    workers,
 )
 from pbgen.lang.decorators import function, inline, knob, transform
 from pbgen.lang.memory import copy, fill, scratch
@@ -30,6 +32,7 @@ from pbgen.lang.vectors import (
     load_first,
     maximum,
     minimum,
+    multiply_add,
     order,
     partition,
     prefetch,
@@ -53,8 +56,9 @@ __all__ = [
     "Out", "Permutation", "PowerOfTwo", "Rule", "Scalar", "Seed", "Size", "Static", "Switch", "T",
     "Training", "Vector", "View", "checkpoint", "copy", "count", "fill", "first_lane", "fma",
     "fma_lane", "function", "gather", "has_compress_store", "inline", "knob", "lane_numbers",
-    "lanes", "largest", "load", "load_first", "maximum", "minimum", "order", "parallel",
-    "parallel_range", "part", "partition", "prefetch", "reduce_lanes", "registers", "rotate",
-    "scratch", "select", "shuffle", "smallest", "splat", "sqrt", "store", "store_first",
-    "store_where", "tasks", "transform", "transpose", "uninterrupted", "unroll",
+    "lanes", "largest", "load", "load_first", "maximum", "minimum", "multiply_add", "order",
+    "parallel", "parallel_range", "part", "partition", "prefetch", "real_dtype", "reduce_lanes",
+    "registers", "rotate", "scratch", "select", "shuffle", "smallest", "splat", "sqrt", "store",
+    "store_first", "store_where", "tasks", "transform", "transpose", "uninterrupted", "unroll",
+    "workers",
 ]  # fmt: skip

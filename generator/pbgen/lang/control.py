@@ -29,9 +29,9 @@ def parallel(work: Any = None) -> Any:
     return Tasks(None, (current().host.size() if work is None else work) >= 2 * GRAIN)
 
 
-def parallel_range(count: Any) -> Any:
-    """`for i in parallel_range(count):` makes a task of each turn."""
-    return Tasks(count, True)
+def parallel_range(count: Any, when: Any = True) -> Any:
+    """`for i in parallel_range(count):` makes a task of each turn. They fork only `when` told."""
+    return Tasks(count, truth(when))
 
 
 def uninterrupted(when: Any = True) -> Any:
@@ -40,19 +40,30 @@ def uninterrupted(when: Any = True) -> Any:
 
 
 @inline
-def tasks(work: Any, per_worker: int = 1) -> Any:
-    """How many tasks to cut `work` into: at most `per_worker` for each thread that this call can
-    count on, unless they would be too long to interrupt."""
-    workers = apply("workers", INDEX)
-    if work < 2 * GRAIN:
+def workers(work: Any, per_worker: int = 1) -> Any:
+    """How many tasks `work` is worth: at most `per_worker` for each thread that this call can
+    count on."""
+    threads = apply("workers", INDEX)
+    if work < 2 * GRAIN or threads == 1:
         return 1
-    wanted = min(work // GRAIN, workers * per_worker if workers > 1 else 1)
-    return wanted * (1 + work // (wanted * LARGEST_TASK))
+    return min(work // GRAIN, threads * per_worker)
 
 
 @inline
-def part(length: Any, parts: Any, index: Any) -> Any:
-    """The slice that is one of `parts` nearly equal, consecutive parts of `length` elements."""
+def tasks(work: Any, per_worker: int = 1) -> Any:
+    """As `workers`, but more if each would be too long to interrupt."""
+    wanted = workers(work, per_worker)
+    return wanted if work < LARGEST_TASK else wanted * (1 + work // (wanted * LARGEST_TASK))
+
+
+@inline
+def part(length: Any, parts: Any, index: Any, unit: Any = None) -> Any:
+    """The slice that is one of `parts` nearly equal, consecutive parts of `length` elements. Each
+    starts at a multiple of `unit`, or is empty."""
+    if unit is not None:
+        # The larger parts lie evenly among the others, so each half of a loop has half the work.
+        units = (length + unit - 1) // unit
+        return slice(*[min(units * end // parts * unit, length) for end in (index, index + 1)])
     if current().host.checked:
         require((index >= 0) & (index < parts), "IndexError", "no such part")
     each, extra = divmod(length, parts)

@@ -1,5 +1,6 @@
 """Declares transforms, helpers and knobs."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
@@ -13,13 +14,16 @@ F = TypeVar("F", bound=Body)
 
 
 def transform(
-    *, dtypes: Iterable[Any], training: Training = UNTRAINED
+    *, dtypes: Iterable[Any], training: Training = UNTRAINED, size: Body | None = None
 ) -> Callable[[Body], Transform]:
-    """Declares what is computed, once for each of the dtypes that T stands for."""
+    """Declares what is computed, once for each of the dtypes that T stands for. `size` is a
+    function of the arrays' sizes, by name, that selectors are to step by."""
     if not isinstance(training, Training):
         raise CompileError("training must be a Training")
+    if size is not None and not (inspect.isfunction(size) and size.__name__.isidentifier()):
+        raise CompileError("size must be a function with a name, which profiles will use")
     resolved = [as_dtype(dtype) for dtype in dtypes]
-    return lambda declaration: Transform(declaration, resolved, training)
+    return lambda declaration: Transform(declaration, resolved, training, size)
 
 
 def inline(body: F) -> F:
@@ -40,11 +44,13 @@ def knob(
     static: bool = False,
     by_size: bool = False,
     constraint: Callable[..., bool] | None = None,
+    of: Transform | None = None,
 ) -> Any:
-    """A value for the tuner to choose, separately for each transform and dtype that reads it.
+    """A value for the tuner to choose, separately for each transform and dtype that reads it; or
+    for each dtype `of` one transform, whichever reads it.
 
     `model` is the starting value, or a formula for it over `machine` and `dtype`. A static knob is
-    a Python value, and each of its values makes a variant of the rules that read it.
+    a Python value, and each of its values makes a variant of the rule or @function that reads it.
     """
     if not (name.isascii() and name.isidentifier()) or name in (*SELECTOR_PARTS, "selector"):
         raise CompileError(f"'{name}' cannot be the name of a knob")
@@ -54,4 +60,6 @@ def knob(
         raise CompileError(f"the knob '{name}' starts at {model!r}, which is outside {domain}")
     if static and by_size:
         raise CompileError("a static knob needs no by_size: selectors choose among its variants")
-    return Knob(name, domain, model, static, by_size, constraint)
+    if of is not None and (by_size or not isinstance(of, Transform)):
+        raise CompileError("`of` is a transform, and a knob that it shares cannot vary by size")
+    return Knob(name, domain, model, static, by_size, constraint, of)

@@ -34,7 +34,9 @@ def scratch(dtype: Any, *shape: Any) -> View:
         builder.emit(ir.Unwind())
     if builder.host.checked:
         poison = (
-            np.nan if element.dtype.kind == "f" else np.array(-0x5A5A5A5A5A5A5A5B).astype(dtype)[()]
+            np.nan
+            if element.dtype.kind in "fc"
+            else np.array(-0x5A5A5A5A5A5A5A5B).astype(dtype)[()]
         )
         fill(dense_view(address, (count,)), poison)
     return dense_view(address, shape)
@@ -47,7 +49,7 @@ def copy(src: View, dst: View) -> None:
     if (
         is_unit(src.strides[0])
         and is_unit(dst.strides[0])
-        and src.dtype.kind != "b"
+        and src.dtype.kind not in "bc"
         and length >= width
     ):
         for i in range(0, length - width, width):
@@ -62,7 +64,7 @@ def copy(src: View, dst: View) -> None:
 def fill(dst: View, value: Any) -> None:
     """Sets every element of a 1-D view."""
     length, width = len(dst), lanes(dst.dtype)
-    if is_unit(dst.strides[0]) and dst.dtype.kind != "b" and length >= width:
+    if is_unit(dst.strides[0]) and dst.dtype.kind not in "bc" and length >= width:
         vector = splat(value, dst.dtype)
         for i in range(0, length - width, width):
             store(dst, i, vector)

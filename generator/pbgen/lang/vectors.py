@@ -39,8 +39,8 @@ def smallest(dtype: Any) -> Scalar:
 
 def _vector(dtype: Any, width: int | None) -> Type:
     width = lanes(dtype) if width is None else width
-    if type(width) is not int or width.bit_count() != 1 or as_dtype(dtype).kind == "b":
-        raise CompileError("a vector holds numbers, in a compile-time power of two of lanes")
+    if type(width) is not int or width.bit_count() != 1 or as_dtype(dtype).kind in "bc":
+        raise CompileError("a vector holds real numbers, in a compile-time power of two of lanes")
     return Type("vector", as_dtype(dtype), width)
 
 
@@ -143,6 +143,12 @@ def fma(a: Any, b: Any, c: Any) -> Any:
     return apply("fma", common_type(a, b, c), a, b, c)
 
 
+def multiply_add(a: Any, b: Any, c: Any) -> Any:
+    """a * b + c in the quickest way: fused, if these are floats and the target has that."""
+    fuses = current().host.target.fma and common_type(a, b, c).dtype.kind == "f"
+    return fma(a, b, c) if fuses else a * b + c
+
+
 def fma_lane(a: Vector, b: Vector, lane: int, c: Vector) -> Vector:
     """a * b[lane] + c"""
     return fma(a, shuffle(b, b, [lane] * len(b)), c)
@@ -187,14 +193,16 @@ def reduce_lanes(combine: Callable[[Any, Any], Any], vector: Vector) -> Scalar:
 
 
 def transpose(rows: Sequence[Vector]) -> list[Vector]:
-    """Transposes a square of vectors, by exchanging one bit of row and lane number at a time."""
+    """Transposes a square, by exchanging one bit of row and column number at a time. With fewer
+    rows than lanes, each element is several lanes, such as the two of a complex number."""
     rows, width = list(rows), _type(rows[0]).lanes
-    if len(rows) != width:
+    if width % len(rows):
         raise CompileError(f"a square of these vectors has {width} rows, not {len(rows)}")
-    for bit in (1 << k for k in range(width.bit_length() - 1)):
-        low = [k ^ bit | width if k & bit else k for k in range(width)]
-        high = [k | width if k & bit else k | bit for k in range(width)]
-        for row in (row for row in range(width) if not row & bit):
+    for bit in (1 << k for k in range(len(rows).bit_length() - 1)):
+        step = bit * width // len(rows)
+        low = [k ^ step | width if k & step else k for k in range(width)]
+        high = [k | width if k & step else k | step for k in range(width)]
+        for row in (row for row in range(len(rows)) if not row & bit):
             pair = rows[row], rows[row | bit]
             rows[row], rows[row | bit] = shuffle(*pair, low), shuffle(*pair, high)
     return rows

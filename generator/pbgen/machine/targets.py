@@ -14,6 +14,7 @@ class Target:
     vector_bytes: int
     vector_registers: int
     compress_store: bool = False
+    fma: bool = True  # otherwise the C library may have to emulate it
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -36,7 +37,7 @@ TARGETS = {
         Target("avx512", ("x86_64",), _AVX512, 64, 32, compress_store=True),
         Target("avx2", ("x86_64",), _AVX2, 32, 16),
         Target("neon", ("aarch64", "arm64"), (), 16, 32),
-        Target("portable", (), (), 16, 16),
+        Target("portable", (), (), 16, 16, fma=False),
     )
 }
 

@@ -14,8 +14,9 @@ from pbgen.build.library import Library
 from pbgen.errors import PbgenError
 
 BLOCK_SECONDS = 0.02
-PAUSE_SECONDS = 0.01  # in which the last contender's spinning workers fall asleep
-ROUNDS = 9
+PAUSE_SECONDS = 0.005
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 9
+CASE_SECONDS = 5.0  # after which the fewest rounds will do
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,18 @@ def installed(library: Library) -> ModuleType:
         raise PbgenError(f"{error}; build and install it with `pbgen build --install`") from None
 
 
+def _wait_for_quiet() -> None:
+    """Until the last contender's spinning workers have fallen asleep, if they ever do."""
+    for _ in range(100):
+        busy = time.process_time()
+        time.sleep(PAUSE_SECONDS)
+        if time.process_time() - busy < PAUSE_SECONDS / 10:
+            return
+
+
 def _block(call: Callable[[Any], Any], inputs: Sequence[Any], calls: int) -> float:
     batch = list(islice(cycle(inputs), calls))
-    time.sleep(PAUSE_SECONDS)
+    _wait_for_quiet()
     start = time.perf_counter()
     for argument in batch:
         call(argument)
@@ -74,7 +84,10 @@ def measure(family: str, case: Benchmark, module: ModuleType) -> Result:
         times: dict[str, list[float]] = {
             n: [] for n in contenders if not n or first[n] < 2 * fastest
         }
-        for _ in range(ROUNDS):
+        enough = time.monotonic() + CASE_SECONDS
+        for round_ in range(MOST_ROUNDS):
+            if round_ >= FEWEST_ROUNDS and time.monotonic() > enough:
+                break
             for name, own in times.items():
                 calls = math.ceil(BLOCK_SECONDS / (own[-1] if own else first[name]))
                 own.append(_block(contenders[name], inputs, calls))
@@ -82,9 +95,8 @@ def measure(family: str, case: Benchmark, module: ModuleType) -> Result:
         module.set_num_threads(threads)
     ours = times.pop("")
     peer = min(times, key=lambda name: median(times[name]))
-    low, ratio, high = quantiles(
-        theirs / mine for theirs, mine in zip(times[peer], ours, strict=True)
-    )
+    ratios = [theirs / mine for theirs, mine in zip(times[peer], ours, strict=True)]
+    low, ratio, high = quantiles(ratios, method="inclusive")
     return Result(
         family,
         case.row,

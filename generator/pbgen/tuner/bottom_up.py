@@ -27,12 +27,8 @@ def grow(session: Session, config: Config, part: str) -> Config:
     gaps = dict.fromkeys([*session.options.choices, *[AS_SERIAL] * is_parallel], math.inf)
     population, start = [seed], 0
     for rung, size in enumerate(session.ladder):
-        if not session.has_time:  # the sizes that were not reached keep the model's choices
-            above = {s: choice for s, choice in seed.starts.items() if s > start}
-            spliced = Steps.of(
-                population[0].between(start, math.inf, seed.at(start)).starts | above
-            )
-            return {**config, key: spliced} if session.allows({**config, key: spliced}) else config
+        if not session.has_time:
+            break
         workload = session.workload([size], None if is_parallel else 1)
         leader = {**config, key: population[0]}
         choices = sorted(gaps, key=gaps.__getitem__)
@@ -59,7 +55,13 @@ def grow(session: Session, config: Config, part: str) -> Config:
             }
             gaps = {choice: gap for choice, gap in gaps.items() if choice not in lost}
         start = size + 1
-    return {**config, key: _up_to(population[0], start - 1)}
+    # The sizes that were not reached keep the model's choices, or past the ladder its later steps.
+    reached = population[0]
+    if start <= session.ladder[-1]:
+        reached = reached.between(start, math.inf, seed.at(start))
+    above = {size: choice for size, choice in seed.starts.items() if size > start}
+    grown = {**config, key: Steps.of(_up_to(reached, start).starts | above)}
+    return grown if session.allows(grown) else config
 
 
 def _up_to(steps: Steps, size: int) -> Steps:

@@ -15,7 +15,6 @@ from pbgen.tuner.objective import Measurement, Objective, TrialFailed
 from pbgen.tuner.race import Failure
 from pbgen.tuner.trial import Input
 
-LARGEST = 20_000
 TIME_LIMIT = 30.0
 
 
@@ -73,7 +72,7 @@ def _edges(limit: int) -> list[int]:
 def inputs(options: Options, rng: random.Random, count: int) -> Iterator[Input]:
     """First the smallest sizes. Then edges and other sizes by turns, through all the patterns."""
     training = options.instance.transform.training
-    largest = min(training.sizes[1], LARGEST)
+    largest = min(training.sizes[1], training.checked_up_to)
     for index in range(count):
         drawn = [
             rng.choice(_edges(largest)),

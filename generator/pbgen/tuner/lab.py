@@ -11,6 +11,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Self
 
+from threadpoolctl import threadpool_limits
+
 from pbgen.build.harness import Harness
 from pbgen.compiler.cases import Config
 from pbgen.compiler.program import Program
@@ -91,6 +93,7 @@ class _Bench:
         faulthandler.disable()  # the parent reports a crash
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)  # ends a hang, even with the parent gone
+        threadpool_limits(1)  # a reference's BLAS would leave its workers spinning beside a trial
         self.harness = Harness(self.program, self.library)
         config: dict[str, Any] = {}
         while True:
@@ -144,6 +147,7 @@ class _Bench:
     def features(self, batch: Batch, limit: float) -> dict[str, tuple[float, float]]:
         transform = batch.instance.transform
         sizes = transform.signature.sizes(batch.calls[0])
+        sizes = transform.with_main_size(sizes, lambda formula, given: formula(**given))
         names = (body.__name__ for body in transform.features)
         return {k: (v, 0.0) for k, v in sizes.items()} | {
             k: batch.feature(self.harness, k) for k in names

@@ -38,7 +38,7 @@ def adapt(session: Session, config: Config) -> tuple[Config, dict[str, Any]]:
         for learner in LEARNERS
     }
     effort, learner = min(scores, key=scores.__getitem__)
-    size = session.options.instance.transform.signature.main_size
+    size = session.options.instance.transform.main_size
     cases: Cases = tuple(
         Case(choice).given(Condition(size, training_sizes(session)[0] // 4), *conditions)
         for landmark, conditions in classifiers.leaves(

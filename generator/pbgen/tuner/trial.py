@@ -83,7 +83,7 @@ class Batch:
     def check(self, harness: Harness, limit: float = 1e6, trace: np.ndarray | None = None) -> float:
         """Like run, but from spoilt outputs, and raises WrongResult unless they come out right."""
         for array in self._outputs:
-            array[...] = np.nan if array.dtype.kind == "f" else 0x5A
+            array[...] = np.nan if array.dtype.kind in "fc" else 0x5A
         seconds = self.run(harness, limit, trace)
         agree = self.instance.transform.training.agree
         for call, expected in (
@@ -93,7 +93,7 @@ class Batch:
                 if not agree(call[name], value):
                     raise WrongResult(f"'{name}' differs from the reference")
         if not all(
-            np.array_equal(*pair, equal_nan=pair[0].dtype.kind == "f") for pair in self._inputs
+            np.array_equal(*pair, equal_nan=pair[0].dtype.kind in "fc") for pair in self._inputs
         ):
             raise WrongResult("an input was changed")
         return seconds

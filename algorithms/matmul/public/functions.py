@@ -1,0 +1,54 @@
+"""matmul."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+from pbgen.binding import Kernel, Overloads
+
+from . import gufunc
+
+__all__ = ["matmul"]
+
+
+def _kernel(dtype: np.dtype) -> Kernel:
+    """A vector is a row on the left, and a column on the right."""
+    name = f"int{8 * dtype.itemsize}" if dtype.kind == "u" else dtype.name
+    return Kernel(f"matmul[{name}]", bits=dtype.kind in "iu", optional=("m", "n"))
+
+
+_KERNELS = {char: _kernel(np.dtype(char)) for char in "bBhHiIlLqQfdFD"}
+_multiply_as_they_are = Overloads(_KERNELS).stacked
+
+
+def matmul(
+    a: ArrayLike,
+    b: ArrayLike,
+    /,
+    out: ndarray | None = None,
+    *,
+    accuracy: Literal["componentwise", "normwise"] = "componentwise",
+    **options: Any,
+) -> Any:
+    """Returns the matrix product of two arrays, or of each pair in two stacks that broadcast.
+
+    As numpy.matmul, whose keywords it takes too. By default every entry has the classical error
+    bound. `accuracy="normwise"` admits Strassen's algorithm on large matrices, whose error is small
+    only beside the largest entries. Integers are exact either way, and wrap.
+
+    >>> matmul([[1, 2], [3, 4]], [10, 1])
+    array([12, 34])
+    """
+    normwise = accuracy != "componentwise"
+    if normwise and accuracy != "normwise":
+        raise ValueError(f"accuracy must be 'componentwise' or 'normwise', not {accuracy!r}")
+    if not options:
+        result = _multiply_as_they_are((a, b, out, normwise))
+        if result is not NotImplemented:
+            return result
+    call = gufunc.Call(a, b, out, **options) if gufunc.is_ours(a, b, out) else None
+    if call is None or call.dtype.char not in _KERNELS:
+        return np.matmul(a, b, out=out, **options)  # type: ignore[arg-type, misc]
+    return call.finish(_KERNELS[call.dtype.char].stacked((call.a, call.b, call.out, normwise)))

@@ -1,0 +1,40 @@
+"""Brings any product into the form that the kernels take; and the definition, as a last resort."""
+
+import numpy as np
+
+from pbgen.lang import Scalar, View, checkpoint, inline
+
+from .conversion import through
+from .elements import has_dense_rows
+from .transforms import gemm, k, m, n, product
+
+
+@inline
+def is_better_transposed(a: View, c: View) -> bool:
+    """Vectors run along the rows of `c`. If it is one column, they follow the layout of `a`."""
+    return has_dense_rows(c.T) and (
+        not has_dense_rows(c) or (c.shape[1] == 1 and has_dense_rows(a.T) and len(a) > 1)
+    )
+
+
+@gemm.fallback
+def by_layout(a: View, b: View, c: View, alpha: Scalar, beta: Scalar) -> None:
+    if is_better_transposed(a, c):
+        a, b, c = b.T, a.T, c.T
+    if a.dtype.itemsize < 4:
+        through(np.dtype(np.int32), a, b, c, alpha, beta)
+    elif has_dense_rows(c) and alpha.imag == 0 and beta.imag == 0:
+        product(a, b, c.dense(), alpha, beta)
+    else:
+        through(a.dtype, a, b, c, alpha, beta)
+
+
+@product.fallback
+def by_definition(a: View, b: View, c: View, alpha: Scalar, beta: Scalar) -> None:
+    for i in range(m):
+        for j in range(n):
+            total = a.dtype.type(0)
+            for p in range(k):
+                total += a[i, p] * b[p, j]
+            c[i, j] = alpha.real * total + beta.real * c[i, j] if beta else alpha.real * total
+        checkpoint()

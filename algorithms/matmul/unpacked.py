@@ -1,0 +1,32 @@
+"""Products of operands as they lie, where no element is used often enough to repay a copy."""
+
+from pbgen.lang import LogInteger, Scalar, View, checkpoint, knob, lanes
+
+from .elements import evenly, has_dense_rows, reals, span
+from .microkernel import in_tiles
+from .transforms import k, m, n, product
+
+# The bytes of an operand that a block may hold.
+CACHED = knob("cached", LogInteger(256, 1 << 20), lambda machine: machine.l1d_bytes * 2 // 3)
+# The fewest rows of b that are read side by side. Prefetchers follow only so many.
+STREAMS = knob("streams", LogInteger(2, 64), 8)
+
+
+@product.rule(where=lambda b: has_dense_rows(b), default=True)
+def unpacked(a: View, b: View, c: View, alpha: Scalar, beta: Scalar) -> None:
+    """A small `b` stays in the cache while `a` goes by once. A wide one goes by once itself, a few
+    rows at a time, past a block of `c`."""
+    cached = CACHED // a.dtype.itemsize
+    width = evenly(n, max(4 * cached // max(m, 1), cached // STREAMS, 1), 4 * lanes(a.dtype))
+    depth = evenly(k, max(cached // width, STREAMS, min(2 * m, 4 * STREAMS)))
+    height = evenly(m, max(cached // max(depth, width), 24), 24)
+    for j in range(0, n, width):
+        for i in range(0, m, height):
+            for p in range(0, max(k, 1), depth):
+                if i + j + p > 0 and (i // height + p // depth) % 32 == 0:
+                    checkpoint()
+                rows, inner, columns = span(i, height, m), span(p, depth, k), span(j, width, n)
+                in_tiles(
+                    a[rows, inner], reals(b[inner, columns].dense()), reals(c[rows, columns]),
+                    alpha.real, beta.real if p == 0 else 1,
+                )  # fmt: skip
