@@ -1,19 +1,22 @@
-"""What tuning is worth, and how well it repeats: builds several wheels and benchmarks each.
+"""What tuning is worth, and how well it repeats: builds several wheels and races them.
 
-    python benchmarks/wheels.py FOLDER
+    python benchmarks/wheels.py FOLDER [FAMILY]
 
-A wheel's speed is the geometric mean of its ratios to the peers, over every case of `pbgen bench`,
-so that drift between the runs cancels. Wheels whose results are already in FOLDER are not redone.
+The wheels take turns on every case of `pbgen bench`, in one process, so that drift cancels. Wheels
+that are already in FOLDER are not built again.
 """
 
-import json
-import os
+import importlib.util
 import subprocess
 import sys
-import time
 import zipfile
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
+from types import ModuleType
+
+from pbgen.build.library import load_library
+from pbgen.machine.targets import runnable_targets
+from pbgen.report.bench import alternate
 
 PBGEN = Path(sys.executable).with_name("pbgen")
 BUILDS = {
@@ -22,37 +25,40 @@ BUILDS = {
     "third tuning": ["--machine-probe"],
     "model only": ["--effort", "model"],
     "tuned for one thread": ["--threads", "1"],
+    **{f"tuned for {t.name}": ["--target", t.name] for t in runnable_targets()[1:-1]},
 }
 
 
-def ratios(folder: Path, options: list[str]) -> list[float]:
-    results = folder / "bench.json"
-    if not results.exists():
-        start, empty_cache = time.monotonic(), os.environ | {"PBGEN_CACHE": str(folder / "cache")}
-        command = [str(PBGEN), "build", "--out", str(folder), *options]
-        subprocess.run(command, env=empty_cache, check=True, capture_output=True)
-        print(f"built in {time.monotonic() - start:.0f} s from an empty cache:", end=" ")
+def built(folder: Path, options: list[str]) -> ModuleType:
+    """The wheel's package, under a name of its own."""
+    package = folder / "site" / "tunedlib" / "__init__.py"
+    if not package.exists():
+        subprocess.run([PBGEN, "build", "--out", folder, *options], check=True, capture_output=True)
         zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
-        environment = os.environ | {"PYTHONPATH": str(folder / "site")}
-        bench = subprocess.run(
-            [PBGEN, "bench", "--json"], env=environment, check=True, capture_output=True
-        )
-        results.write_bytes(bench.stdout)
-    return [case["ratio"] for case in json.loads(results.read_text())["speed"]]
+    spec = importlib.util.spec_from_file_location(folder.name.replace(" ", "_"), package)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
-def main() -> None:
-    first: list[float] = []
-    for name, options in BUILDS.items():
-        own = ratios(Path(sys.argv[1], name), options)
-        first = first or own
-        relative = sorted(mine / theirs for mine, theirs in zip(own, first, strict=True))
-        print(
-            f"{name}: {geometric_mean(own):.2f}x the peers; {geometric_mean(relative):.3f} of the "
-            f"first tuning's speed, from {relative[0]:.2f} to {relative[-1]:.2f} by case",
-            flush=True,
-        )
+def main(folder: str, family: str = "sort") -> None:
+    wheels = {name: built(Path(folder, name), ["--only", family, *o]) for name, o in BUILDS.items()}
+    workloads = load_library(only=[family]).families[0].module("workloads")
+    threads = next(iter(wheels.values())).get_num_threads()
+    speeds: dict[str, list[float]] = {name: [] for name in wheels}
+    for cases in zip(*map(workloads.benchmarks, wheels.values()), strict=True):
+        for wheel in wheels.values():
+            wheel.set_num_threads(cases[0].threads or threads)
+        contenders = {name: case.ours for name, case in zip(wheels, cases, strict=True)}
+        times = alternate(contenders, cases[0].inputs())
+        for name, own in times.items():
+            pairs = zip(times["first tuning"], own, strict=True)
+            speeds[name].append(median(first / mine for first, mine in pairs))
+    for name, own in speeds.items():
+        spread = f"from {min(own):.2f} to {max(own):.2f} by case"
+        print(f"{name}: {geometric_mean(own):.3f} of the first tuning's speed, {spread}")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

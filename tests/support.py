@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from functools import cache
 from typing import Annotated
 
 import numpy as np
@@ -67,6 +68,7 @@ def compiled(body, dtype=np.int64, target=TARGET, checked=True):
     return run
 
 
+@cache
 def import_from(site, name):
     """Imports a package from this folder, whatever else of that name is installed."""
     spec = importlib.util.spec_from_file_location(name, site / name / "__init__.py")

@@ -15,12 +15,19 @@ from pbgen.tuner.check import check_instance
 from pbgen.tuner.lab import Lab
 from support import MACHINE, TARGET
 
+# A lesser target gets each family at its most and at its fewest lanes.
+SOME_DTYPES = {"sort": ["int64", "int32"], "matmul": ["float32", "complex128"]}
+
 
 @pytest.mark.parametrize("target", runnable_targets(), ids=lambda target: target.name)
-def test_every_rule_runs_and_is_right(checked_program, target):
-    program = checked_program
+def test_every_rule_runs_and_is_right(checked_program, target, monkeypatch):
+    program, library = checked_program, load_library()
     if target is not TARGET:
-        program = compile_tunable(load_library().transforms(), target, checked=True)
+        for family in library.families:
+            for transform in family.transforms():
+                some = tuple(map(np.dtype, SOME_DTYPES[family.name]))
+                monkeypatch.setattr(transform, "dtypes", some)
+        program = compile_tunable(library.transforms(), target, checked=True)
     seed, rng = seed_config(program.space, MACHINE), random.Random(0)
     with Lab(program, link_harness(program, Toolchain())) as lab:
         for name in program.space:

@@ -20,7 +20,7 @@ def arithmetic(a):
     a[3], a[4], a[5] = x * y - x, -x.conjugate() + 2, 3 - y * real
     a[6], a[7], a[8] = real * 2j + x, complex(real, x.imag), 1j - real
     a[9] = x if x == y else y if y else 7
-    a[10], a[11] = real, 1 if x != 0 else 2j
+    a[10], a[11] = real, 1 if x != 0 else np.complex64(2j)
 
 
 def parts(a):

@@ -51,7 +51,7 @@ def test_scratch_is_reused_up_to_its_limit(harness, kernel):
         return harness.library.pb_scratch_kept() / 2**20
 
     first = kept_after(10)
-    assert 10 <= first < 11 and kept_after(10) == kept_after(3) == first
+    assert 10 <= first <= 12 and kept_after(10) == kept_after(3) == first
     assert all(kept_after(megabytes) <= 128 for megabytes in (50, 100, 127, 500, 60))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from pbgen.compiler import builtins, ir
 from pbgen.compiler.builder import current
 from pbgen.compiler.builtins import truth
+from pbgen.compiler.complexes import is_complex
 from pbgen.compiler.declarations import Knob
 from pbgen.compiler.frames import Frame, Unset
 from pbgen.compiler.joins import Join
@@ -222,7 +223,9 @@ def _choose(frame: Frame, node: ast.expr, condition: Any, *branches: Callable[[]
 
 
 def _is_scalar(value: Any) -> bool:
-    return isinstance(value, NUMBERS) or (isinstance(value, Value) and value.type.kind == "scalar")
+    if isinstance(value, Value):
+        return value.type.kind == "scalar"
+    return isinstance(value, NUMBERS) and not is_complex(value)
 
 
 def _is_pure(statement: ir.Stmt) -> bool:

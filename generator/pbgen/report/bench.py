@@ -3,7 +3,7 @@
 import importlib
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from statistics import median, quantiles
@@ -71,26 +71,34 @@ def _block(call: Callable[[Any], Any], inputs: Sequence[Any], calls: int) -> flo
     return (time.perf_counter() - start) / calls
 
 
+def alternate(
+    contenders: Mapping[str, Callable[[Any], Any]],
+    inputs: Sequence[Any],
+    rivals: Container[str] = (),
+) -> dict[str, list[float]]:
+    """The seconds a call in each round of short blocks. Any of the `rivals` that takes twice as
+    long as another of them at first is left out."""
+    first = {name: _block(call, inputs, len(inputs)) for name, call in contenders.items()}
+    bar = 2 * min((first[name] for name in contenders if name in rivals), default=0)
+    times: dict[str, list[float]] = {n: [] for n in first if n not in rivals or first[n] < bar}
+    enough = time.monotonic() + CASE_SECONDS
+    for round_ in range(MOST_ROUNDS):
+        if round_ >= FEWEST_ROUNDS and time.monotonic() > enough:
+            break
+        for name, own in times.items():
+            calls = math.ceil(BLOCK_SECONDS / (own[-1] if own else first[name]))
+            own.append(_block(contenders[name], inputs, calls))
+    return times
+
+
 def measure(family: str, case: Benchmark, module: ModuleType) -> Result:
-    """Alternates the contenders in short blocks, and takes the median ratio."""
+    """Takes the median ratio to the fastest peer."""
     inputs, threads = case.inputs(), module.get_num_threads()
     module.set_num_threads(case.threads or threads)
     try:
         if not case.is_right(inputs[0], case.ours(inputs[0])):
             raise PbgenError(f"{module.__name__} gave a wrong result for '{case.name}'")
-        contenders = {"": case.ours, **case.peers}
-        first = {name: _block(call, inputs, len(inputs)) for name, call in contenders.items()}
-        fastest = min(first[name] for name in case.peers)
-        times: dict[str, list[float]] = {
-            n: [] for n in contenders if not n or first[n] < 2 * fastest
-        }
-        enough = time.monotonic() + CASE_SECONDS
-        for round_ in range(MOST_ROUNDS):
-            if round_ >= FEWEST_ROUNDS and time.monotonic() > enough:
-                break
-            for name, own in times.items():
-                calls = math.ceil(BLOCK_SECONDS / (own[-1] if own else first[name]))
-                own.append(_block(contenders[name], inputs, calls))
+        times = alternate({"": case.ours, **case.peers}, inputs, case.peers)
     finally:
         module.set_num_threads(threads)
     ours = times.pop("")

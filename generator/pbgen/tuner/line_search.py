@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
-from pbgen.compiler.cases import Config, Steps
+from pbgen.compiler.cases import Case, Config, Steps
 from pbgen.tuner.axes import Axis, cutoff_axes, knob_axes
 from pbgen.tuner.objective import Workload
-from pbgen.tuner.race import MARGIN, winner
+from pbgen.tuner.race import MARGIN, IncumbentFailed, winner
 from pbgen.tuner.session import Session, spread
 
 ARITY = 5
@@ -59,6 +60,29 @@ def tune_knobs(session: Session, config: Config) -> Config:
             span = partial(config[key].between, math.isqrt(below * size), math.sqrt(above * size))
             challengers = [{**config, key: span(value)} for value in knob.domain.spread(ARITY)]
             config = session.best(config, challengers, session.workload([size]), 2 * MARGIN)
+    return config
+
+
+def rehearse(session: Session, config: Config) -> Config:
+    """Tries each rule's knobs while that rule is forced, at a middling size. Otherwise one bad
+    setting would lose a rule its place, and then nothing would ever tune it."""
+    options, key = session.options, session.options.instance.key("inputs")
+    workload = session.workload([session.ladder[2 * len(session.ladder) // 3]], 1)
+    axes = set(knob_axes(options, config, session.own_choices(config, workload)))
+    tried = {axis for axis in axes if axis.domain.ordered}  # tune_knobs will reach those
+    for choice in options.choices:
+        own = [axis for axis in knob_axes(options, config, [choice]) if axis not in tried]
+        forced: Config = {**config, key: (Case(choice),)}
+        try:
+            applies = own and session.has_time and choice in session.own_choices(forced, workload)
+        except IncumbentFailed as error:
+            session.referee.failures.append(replace(error.failure, incumbent=config))
+            continue
+        for axis in own if applies else ():
+            tried.add(axis)
+            values = axis.domain.spread(ARITY)
+            forced = session.best(forced, [axis.put(forced, v) for v in values], workload, 0.05)
+        config = {**forced, key: config[key]}
     return config
 
 

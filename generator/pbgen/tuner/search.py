@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from pbgen.compiler.cases import Config
@@ -14,13 +15,13 @@ from pbgen.tuner.bottom_up import grow
 from pbgen.tuner.ensemble import Ensemble
 from pbgen.tuner.finals import final, losses
 from pbgen.tuner.landmarks import adapt
-from pbgen.tuner.line_search import tune_cutoffs, tune_knobs
+from pbgen.tuner.line_search import rehearse, tune_cutoffs, tune_knobs
 from pbgen.tuner.observations import fresh_inputs
 from pbgen.tuner.race import Failure, OutOfTime, Referee
 from pbgen.tuner.session import Session
 
 STRUCTURED_SHARE = 0.92  # of the budget, at most; the ensemble has the rest
-MOST_SWEEPS = 4
+MOST_LAPS, MOST_SWEEPS = 3, 4
 FINE_GRAIN = 2048
 Gains = dict[str, Any]
 
@@ -47,15 +48,15 @@ class Search:
         now = self.referee.objective.now
         end = min(now() + budget, self.referee.deadline)
         structured_end = now() + STRUCTURED_SHARE * (end - now())
-        weights = {name: weight(options) for name, options in self.space.items()}
-        sessions = [self.session(name) for name in self.space if weights[name]]
+        sessions = [self.session(name) for name in self.space if weight(self.space[name])]
         self.best = config
         try:
-            for session in sessions:
-                self.announce(session.name)
-                share = weights[session.name] / sum(weights.values())
-                del weights[session.name]  # time that it does not use passes to the others
-                self.tune(replace(session, until=structured_end).share(share))
+            for lap in range(MOST_LAPS):
+                start, before = now(), self.best
+                self.lap([replace(s, until=structured_end) for s in sessions], lap)
+                is_worth_it = self.best != before and structured_end - now() > (now() - start) / 2
+                if not self.referee.store.remember(("again", lap), partial(bool, is_worth_it)):
+                    break
             self.announce("remaining gains")
             self.polish([replace(session, until=end) for session in sessions])
         except OutOfTime:
@@ -66,6 +67,14 @@ class Search:
         threads = self.machine.cores if forks(self.space, name) else 1
         return Session(self.referee, self.space[name], self.machine, threads, self.seed)
 
+    def lap(self, sessions: list[Session], number: int) -> None:
+        """Time that an instance does not use passes to the others. Each lap has its own inputs."""
+        weights = [weight(session.options) for session in sessions]
+        for k, session in enumerate(sessions):
+            self.announce(session.name)
+            own = replace(session, seed=session.seed + 10 * number)
+            self.tune(own.share(weights[k] / sum(weights[k:])))
+
     def tune(self, session: Session) -> None:
         """One instance. The outcome is stored whole, so that a resumed run goes straight past."""
         known = len(self.referee.failures)
@@ -75,7 +84,10 @@ class Search:
             own = {key: config[key] for key in session.options.keys()}  # noqa: SIM118
             return own, gains, self.referee.failures[known:]
 
-        own, self.gains[session.name], failures = self.referee.store.remember(session.name, work)
+        own, gains, failures = self.referee.store.remember((session.name, session.seed), work)
+        earlier = self.gains.get(session.name, {})
+        over_model = round(gains["over_model"] * earlier.get("over_model", 1), 2)
+        self.gains[session.name] = gains | earlier | {"over_model": over_model}
         self.referee.failures[known:] = failures
         self.best = {**self.best, **own}
         self.improved(self.best)
@@ -102,16 +114,18 @@ def _tune_instance(session: Session, seed: Config) -> tuple[Config, Gains]:
     adapts = bool(transform.features and transform.training.special)
     early = session.share(0.4) if adapts else session.share(0.9)
     plain = config = {**seed, key("inputs"): ()} if adapts else seed
-    if len(session.options.choices) > 1:
-        config = grow(early.share(0.45 if session.threads > 1 else 0.7), config, "serial")
-        config = _grow_parallel(early.share(0.6), config) if session.threads > 1 else config
-    finalists = [config]
-    for _ in range(MOST_SWEEPS):  # knobs and cutoffs depend on each other
-        before, config = config, tune_knobs(early.share(0.7), config)
-        config = tune_cutoffs(early, config)
-        if config == before:
+    has_choices, finalists = len(session.options.choices) > 1, list[Config]()
+    config = rehearse(early.share(0.15), config) if has_choices else config
+    for _ in range(MOST_SWEEPS):  # selectors, knobs and cutoffs all depend on each other
+        if has_choices:
+            config = grow(early.share(0.45 if session.threads > 1 else 0.7), config, "serial")
+            config = _grow_parallel(early.share(0.6), config) if session.threads > 1 else config
+        grown, config = config, tune_knobs(early.share(0.7), config)
+        is_settled, config = config == grown, tune_cutoffs(early, config)
+        finalists = [config, grown, *finalists[:1]]
+        if is_settled or not early.has_time:
             break
-    config, gain = final(session, plain, [config, *finalists])
+    config, gain = final(session, plain, finalists)
     gains: Gains = {"over_model": gain}
     if adapts:
         modelled = {**config, key("inputs"): seed[key("inputs")]}
