@@ -1,6 +1,7 @@
 """Matrix products. transforms.py says what is computed; importing a module adds its rules."""
 
 from . import (
+    axpys,
     conversion,
     dots,
     model,
@@ -15,6 +16,7 @@ from . import (
 from .transforms import gemm, matmul, normwise_product, packed_product, product
 
 __all__ = [
-    "conversion", "dots", "gemm", "matmul", "model", "normwise_product", "packed", "packed_product",
-    "product", "shapes", "splitting", "stacks", "strassen", "symmetric", "unpacked",
+    "axpys", "conversion", "dots", "gemm", "matmul", "model", "normwise_product", "packed",
+    "packed_product", "product", "shapes", "splitting", "stacks", "strassen", "symmetric",
+    "unpacked",
 ]  # fmt: skip

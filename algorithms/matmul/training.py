@@ -33,6 +33,8 @@ def _in_any_layout(rng: Rng, array: np.ndarray, dense: bool = False) -> np.ndarr
 
 def _shape(pattern: str, rng: Rng, size: int) -> tuple[int, int, int]:
     long = max(SKINNY // max(size, 32), size)
+    if pattern == "vector":
+        return 1, size, 260 + 3 * size
     if pattern in ODD:
         m, k, n = (size + int(4 * size**0.5 * rng.random() ** 2) for _ in range(3))
         return m, int(rng.choice([k, k, 5 * k, size // 9])), n
@@ -105,8 +107,8 @@ GEMM = Training(
     weight=0.2, checked_up_to=130,
 )  # fmt: skip
 PRODUCT = Training(
-    _product_call, _updated, (1, 512), ("square", "transposed", "tall", "wide", "deep"), (), ODD,
-    weight=1.2, checked_up_to=130,
+    _product_call, _updated, (1, 512), ("square", "transposed", "tall", "wide", "deep"), (),
+    ("vector", *ODD), weight=1.2, checked_up_to=130,
 )  # fmt: skip
 PACKED = Training(
     _packed_call, _updated, (1400, 1400), ("square",), (), ODD, weight=1.0, checked_up_to=200
