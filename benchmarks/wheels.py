@@ -6,7 +6,7 @@ The wheels take turns on every case of `pbgen bench`, in one process, so that dr
 that are already in FOLDER are not built again.
 """
 
-import importlib.util
+import importlib
 import subprocess
 import sys
 import zipfile
@@ -30,16 +30,16 @@ BUILDS = {
 
 
 def built(folder: Path, options: list[str]) -> ModuleType:
-    """The wheel's package, under a name of its own."""
-    package = folder / "site" / "tunedlib" / "__init__.py"
-    if not package.exists():
+    """The wheel's package. It gives up its name afterwards, so that the next can be imported."""
+    site = folder.absolute() / "site"
+    if not site.exists():
         subprocess.run([PBGEN, "build", "--out", folder, *options], check=True, capture_output=True)
-        zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
-    spec = importlib.util.spec_from_file_location(folder.name.replace(" ", "_"), package)
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+        zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(site)
+    sys.path.insert(0, str(site))
+    package = importlib.import_module("tunedlib")
+    for name in [name for name in sys.modules if name.partition(".")[0] == "tunedlib"]:
+        assert Path(sys.modules.pop(name).__file__ or "").is_relative_to(site)
+    return package
 
 
 def main(folder: str, family: str = "sort") -> None:

@@ -7,13 +7,18 @@ import os
 import subprocess
 import sys
 import textwrap
+import zipfile
 from functools import cache
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+from click.testing import CliRunner
 
 from pbgen.build.harness import Harness, link_harness
+from pbgen.build.library import load_library
 from pbgen.build.toolchain import Toolchain
+from pbgen.cli import main
 from pbgen.compiler.driver import compile_tunable
 from pbgen.compiler.space import Instance
 from pbgen.lang import InOut, Size, T, transform
@@ -90,6 +95,27 @@ def python(site, code, *, prefix=(), timeout=120, **environment):
     return done.stdout.strip()
 
 
+def pbgen(*arguments, fails=False):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == int(fails), result.output
+    return result.output
+
+
+def the_wheel():
+    (wheel,) = Path("dist").glob("*.whl")
+    return wheel
+
+
+def unpacked():
+    zipfile.ZipFile(the_wheel()).extractall("site")
+    return Path("site").absolute()
+
+
+def family_from(folder, text):
+    """The module that this text makes."""
+    return load_library(write_library(folder, PRELUDE + textwrap.dedent(text))).families[0].module()
+
+
 def between_guard_pages(values, at_end):
     """A copy that touches an unreadable page, after it or before it."""
     page = mmap.PAGESIZE
@@ -104,6 +130,12 @@ def between_guard_pages(values, at_end):
     return copy
 
 
+PRELUDE = """
+from typing import Annotated
+import numpy as np
+from pbgen.lang import *
+m, n, p = Size("m"), Size("n"), Size("p")
+"""
 PREFIX_SUM = """
 from typing import Annotated
 

@@ -1,5 +1,6 @@
 """Inputs for tuning and checking. Entries are small whole numbers, so every rule is exact."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -98,22 +99,23 @@ def _multiplied(a: np.ndarray, b: np.ndarray, *_: Any) -> Any:
     return {"c": _exact(a, b)}
 
 
-STACKS = Training(
+Exactly = partial(Training, agree=np.array_equal)
+STACKS = Exactly(
     _stack_call, _multiplied, (3, 192), ("single", "stack"), (), ("vectors", *ODD[:4]),
     weight=0.25, checked_up_to=70,
 )  # fmt: skip
-GEMM = Training(
+GEMM = Exactly(
     _gemm_call, _updated, (8, 256), ("square", "gram"), (), ("tall", *ODD),
     weight=0.2, checked_up_to=130,
 )  # fmt: skip
-PRODUCT = Training(
+PRODUCT = Exactly(
     _product_call, _updated, (1, 512), ("square", "transposed", "tall", "wide", "deep"), (),
     ("vector", *ODD), weight=1.2, checked_up_to=130,
 )  # fmt: skip
-PACKED = Training(
+PACKED = Exactly(
     _packed_call, _updated, (1400, 1400), ("square",), (), ODD, weight=1.0, checked_up_to=200
 )
-NORMWISE = Training(
+NORMWISE = Exactly(
     lambda *request: _gemm_call(*request)[:3], _multiplied, (512, 2048), ("square",), (), ODD,
     weight=0.3, checked_up_to=200,
 )  # fmt: skip

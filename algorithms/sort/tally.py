@@ -52,18 +52,24 @@ def find(table: Table, element: Scalar) -> int:
 
 @function
 def count_piece(src: View, table: Table, found: View) -> int:
-    """Counts each element, and lists the different ones. Returns how many; -1 if too many."""
+    """Counts each element, and lists the different ones. Returns how many; or -1 as soon as they
+    look like being too many, if each doubling of the elements were to add as many as the last."""
     fill(table.elements, 0)
     fill(table.numbers, 0)
-    different = 0
-    for i in range(len(src)):
-        slot = find(table, src[i])
-        if table.numbers[slot] == 0:
-            if different == len(found):
-                return -1
-            table.elements[slot] = found[different] = src[i]
-            different += 1
-        table.numbers[slot] += 1
+    different, done = 0, 0
+    for doublings_left in range((len(src) // len(table.numbers)).bit_length() + 1, -1, -1):
+        before = different
+        for i in range(done, len(src) >> doublings_left):
+            slot = find(table, src[i])
+            if table.numbers[slot] == 0:
+                if different == len(found):
+                    return -1
+                table.elements[slot] = found[different] = src[i]
+                different += 1
+            table.numbers[slot] += 1
+        if done > 0 and different + (different - before) * doublings_left > len(found):
+            return -1
+        done = len(src) >> doublings_left
     return different
 
 

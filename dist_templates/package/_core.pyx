@@ -12,13 +12,15 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memmove, memset
 
+import importlib
 import os
 import threading
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from . import _manifest
+# Not a relative import, which Cython would resolve by the name that it compiled this under.
+_manifest = importlib.import_module(f"{__package__}._manifest")
 
 cdef extern from "runtime/runtime.h" nogil:
     """
@@ -70,6 +72,9 @@ def set_num_threads(count, /):
     if count < 1:
         raise ValueError(f"the number of threads must be at least 1, not {count}")
     pb_set_num_threads(min(count, 1 << 30))
+
+
+get_num_threads.__module__ = set_num_threads.__module__ = __name__  # for pickle
 
 
 # Signals. Only the main thread runs their handlers, so only its calls stop to look.

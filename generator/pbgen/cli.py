@@ -19,7 +19,7 @@ from rich.table import Table
 
 from pbgen.build import pipeline
 from pbgen.build.harness import link_harness
-from pbgen.build.library import Library, load_library
+from pbgen.build.library import Library, load_library, start_library
 from pbgen.build.toolchain import Toolchain, run
 from pbgen.compiler.driver import compile_frozen
 from pbgen.errors import PbgenError
@@ -28,7 +28,7 @@ from pbgen.machine.targets import TARGETS
 from pbgen.report import bench as benchmarks
 from pbgen.report import memory
 from pbgen.report.explain import explanation
-from pbgen.tuner.check import Verdict, check_instance, checked
+from pbgen.tuner.check import Verdict, check_instance, checked, plainest
 from pbgen.tuner.lab import Lab
 from pbgen.tuner.objective import TrialFailed
 from pbgen.tuner.profile import Profile
@@ -101,6 +101,15 @@ def main() -> None:
 
     LIBRARY is a folder with a library.toml. Without it, commands use the stock library, tunedlib.
     """
+
+
+@main.command()
+@click.argument("name", type=FOLDER)
+def init(name: Path) -> None:
+    """Start a library in a new folder NAME. It builds as it stands."""
+    start_library(name)
+    click.echo(f"Edit {name / 'kernels' / '__init__.py'}, then:")
+    click.echo(f"pbgen build {shlex.quote(str(name))} --install")
 
 
 @main.command()
@@ -199,7 +208,7 @@ def check(
             raise PbgenError(f"this CPU cannot run {program.target.name} code")
         display.stage("Compiling C with checks")
         linked = link_harness(program, toolchain, display.advance)
-    with Lab(program, linked) as lab:
+    with Lab(program, linked, trusted=plainest(program.space, profile.config)) as lab:
         if spec:
             _check_one(lab, profile, spec, request.threads or 1)
             return

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import signal
 import subprocess
@@ -14,13 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from packaging.tags import sys_tags
 from packaging.utils import parse_wheel_filename
 
 from pbgen.build import files
-from pbgen.cli import main
-from support import PREFIX_SUM, python, write_library
+from support import PREFIX_SUM, pbgen, python, the_wheel, unpacked, write_library
 
 WRONG = """
 @prefix_sum.rule
@@ -35,22 +32,6 @@ def library(tmp_path, monkeypatch):
     (tmp_path / "a folder's name").mkdir()
     monkeypatch.chdir(tmp_path / "a folder's name")
     return write_library(Path("my library"))
-
-
-def pbgen(*arguments, fails=False):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == int(fails), result.output
-    return result.output
-
-
-def the_wheel():
-    (wheel,) = Path("dist").glob("*.whl")
-    return wheel
-
-
-def unpacked():
-    zipfile.ZipFile(the_wheel()).extractall("site")
-    return Path("site").absolute()
 
 
 def test_tuning_finds_the_linear_rule_and_its_profile_rebuilds_the_same_wheel(library):
@@ -236,15 +217,3 @@ def test_bench_reports_each_case_beside_its_peer(stock_site):
     assert result["target"] == 1.1 and result["seconds"] > 0 and result["peer"]
     (usage,) = bench("memory: sort, random")["memory"]
     assert usage["bound_bytes"] == 8 * 10**7
-
-
-def test_the_library_in_the_language_reference_builds(library):
-    page = (Path(__file__).parents[2] / "docs" / "language.md").read_text()
-    for name, text in re.findall(
-        r"^`(sums/\S+)`\n\n```\w+\n(.*?)```", page, re.MULTILINE | re.DOTALL
-    ):
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
-    assert "none failed" in pbgen("check", "sums")
-    pbgen("build", "sums")
-    assert python(unpacked(), "import sums; print(sums.total(range(100_001)))") == "5000050000"

@@ -23,6 +23,7 @@ WIDE = knob("wide", Integer(1, 1000), 1, static=True)
 def kernel(a: Annotated[In[T], n], b: Annotated[Out[T], n]): ...
 """
 IN_A_RULE = {
+    "p = []\nf = lambda x: p.append(x)\nwhile n > 1:  # <--\n    f(1)": "changes under run-time",
     "p, q = [a[0]], [a[1]]\nr = p if n > 1 else q  # <--": "has another name",
     "p = q = [a[0]]\nwhile n > 1:  # <--\n    p = [a[1]]": "has another name",
     "t = np.zeros(2)\nif n > 1:  # <--\n    t[0] = 7": "'t' changes under run-time",

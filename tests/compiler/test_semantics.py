@@ -409,3 +409,27 @@ def test_the_c_keeps_the_authors_names():
 }"""
         in text
     )
+
+
+def test_a_named_lambda_sees_variables_as_a_loop_changes_them():
+    def kernel(a):
+        total = 0
+        scaled = lambda i: a[i] * total  # noqa: E731
+        for i in range(len(a)):
+            total += 1
+            a[i] = scaled(i)
+
+    assert compiled(kernel)([5, 5, 5]).tolist() == [5, 10, 15]
+
+
+def test_sums_and_extremes_loop_at_run_time():
+    def kernel(a):
+        n = len(a)
+        rising = sum(a[j] < a[i] for i in range(n) for j in range(i))
+        paired = max(a[i] * k for k in (1, -2) for i in range(n - 1, 0, -2))
+        a[0], a[1], a[2], a[3] = rising, paired, sum(a[1:]) + sum(a[:0]), min(a[::2])
+
+    values = np.array([3, -7, 4, 9, -1, 2])
+    got = compiled(kernel)(values)
+    kernel(values)
+    assert np.array_equal(got, values)

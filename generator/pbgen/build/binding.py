@@ -69,8 +69,9 @@ def manifest(program: Program, summary: str) -> str:
     entries = list(program.entries)
     instances = [options.instance for options in program.space.values()]
     kernels = {
-        i.name: (entries.index(i.name), i.transform.signature.size_names, list(_described(i)))
+        name: (entries.index(name), i.transform.signature.size_names, list(_described(i)))
         for i in instances
+        for name in [i.name, *[i.key("verified")] * bool(i.level)]
     }
     traces = [(instance.name, case.value, _reason(case)) for instance, case in program.traces]
     values = {"KERNELS": kernels, "TRACES": traces, "SUMMARY": summary}

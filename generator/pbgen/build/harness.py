@@ -2,6 +2,7 @@
 
 import ctypes
 import pkgutil
+import re
 import struct
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from pbgen.build.toolchain import Advance, Toolchain, units_of
-from pbgen.compiler import forms, tables
+from pbgen.compiler import forms, source, tables
 from pbgen.compiler.cases import Config
 from pbgen.compiler.complexes import Complex
 from pbgen.compiler.program import Program
 from pbgen.compiler.space import Instance
+from pbgen.errors import CompileError, PbgenError
 
 Arguments = tuple[Any, ...]
 
@@ -25,7 +27,18 @@ class _Error(ctypes.Structure):
 
 def link_harness(program: Program, toolchain: Toolchain, advance: Advance | None = None) -> Path:
     units = units_of(program, "PBGEN_NUM_THREADS", stopwatch=True)
-    return toolchain.link(toolchain.compile(units, advance))
+    objects = toolchain.compile(units, advance)
+    try:
+        return toolchain.link(objects, libraries=program.libraries)
+    except PbgenError as error:
+        complaints = str(error).partition("\n")[2]
+        for external in program.externals:
+            missing = [name for name in external.libraries if f"-l{name}" in complaints]
+            if missing or re.search(rf"undefined.*\W{external.body.__name__}\b", complaints):
+                what = f"library {missing[0]}" if missing else "definition of this function"
+                message = f"the linker finds no {what}; @external names a file, or libraries"
+                raise CompileError(message, source.position_of(external.body)) from None
+        raise
 
 
 def _words(form: forms.Form, value: Any) -> Iterator[int]:

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 import tomli
+import tomli_w
 from packaging.version import InvalidVersion, Version
 
 from pbgen.build.files import digest, resource
@@ -44,7 +45,8 @@ class Family:
             ) from error
 
     def transforms(self) -> list[Transform]:
-        return [item for item in vars(self.module()).values() if isinstance(item, Transform)]
+        items = vars(self.module()).items()
+        return [*{t: None for name, t in items if isinstance(t, Transform) and name[0] != "_"}]
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,21 @@ def load_library(folder: Path | None = None, only: Sequence[str] = ()) -> Librar
         families,
         len(families) < len(table["families"]),
     )
+
+
+def start_library(folder: Path) -> None:
+    name = folder.absolute().name
+    if not _is_name(name):
+        raise PbgenError(f"'{name}' is not a name that Python can import; try one like my_kernels")
+    if name in sys.stdlib_module_names or name in ("numpy", "pbgen"):
+        raise PbgenError(f"a library named '{name}' would clash with the module of that name")
+    if folder.exists() and any(folder.iterdir()):
+        raise PbgenError(f"{folder} is not empty")
+    (folder / "kernels").mkdir(parents=True)
+    manifest = {"format": FORMAT, "name": name, "version": "0.1.0", "families": ["kernels"]}
+    (folder / "library.toml").write_text(tomli_w.dumps(manifest))
+    starter = (resource("dist_templates") / "starter.py").read_text()
+    (folder / "kernels" / "__init__.py").write_text(starter)
 
 
 def _mount(folder: Path) -> str:

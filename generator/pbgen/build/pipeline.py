@@ -136,11 +136,12 @@ def build(request: Request) -> Built:
     with machine_to_ourselves(progress):
         deadline = time.monotonic() + (request.time_limit or math.inf)
         program, profile = starting_point(request, toolchain)
-        if request.profile or request.effort == "model":
+        if request.profile or (request.effort == "model" and not _has_levels(program)):
             return _package(request, toolchain, program, profile)
         if not program.target.runs_here():
+            instead = "--profile" if _has_levels(program) else "--effort model"
             raise PbgenError(
-                f"this CPU cannot run {program.target.name} code to time it; use --effort model"
+                f"this CPU cannot run {program.target.name} code to time it; use {instead}"
             )
         key = digest(
             program.sources(),
@@ -157,6 +158,11 @@ def build(request: Request) -> Built:
     return built
 
 
+def _has_levels(program: Program) -> bool:
+    """No model knows what an accuracy level takes, so those are always measured."""
+    return any(options.instance.level for options in program.space.values())
+
+
 def _tune(
     request: Request,
     toolchain: Toolchain,
@@ -168,18 +174,22 @@ def _tune(
     progress, space = request.progress, program.space
     pace, patience = EFFORTS[request.effort]
     budget = pace * sum(map(weight, space.values()))
-    if time.monotonic() >= deadline:
+    if time.monotonic() >= deadline and not _has_levels(program):
         progress.warn("the time limit left no time to search, so this is the model's configuration")
         return seed, False
+    for name, options in space.items():
+        if len(options.choices) > 1 and not options.instance.transform.training.typical:
+            progress.warn(f"{name} has choices, but is not tuned; give it training=Training()")
     progress.stage("Compiling C for trials")
     # A resumed run keeps the first one's record, so that it asks the same questions again.
     seed = store.remember("seed", lambda: seed)
-    with Lab(program, link_harness(program, toolchain, progress.advance)) as lab:
+    linked = link_harness(program, toolchain, progress.advance)
+    with Lab(program, linked, trusted=seed.config) as lab:
         referee, start = Referee(lab, store, deadline), lab.now()
 
         def announce(stage: str) -> None:
             progress.stage(f"Tuning {stage}")
-            progress.advance(lab.now() - start, min(budget, deadline - start))
+            progress.advance(lab.now() - start, max(min(budget, deadline - start), 1))
 
         search = Search(
             space,
@@ -190,7 +200,8 @@ def _tune(
             announce,
         )
         try:
-            config = search.run(seed.config, budget)
+            config = search.calibrate(seed.config)
+            config = search.run(config, budget) if budget else config
         except IncumbentFailed as error:
             raise PbgenError(describe(request.library, seed, error.failure)) from None
     if search.cut_short:

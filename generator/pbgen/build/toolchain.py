@@ -3,7 +3,7 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,7 +48,16 @@ def units_of(program: Program, threads_variable: str, stopwatch: bool) -> list[U
     )
     flags = ("-O1" if program.checked else "-O3", *program.target.flags)
     kernels = [Unit(name, text, flags) for name, text in program.sources().items()]
-    return [*units, Unit("index.c", index), *kernels]
+    return [*units, Unit("index.c", index), *kernels, *_authors_units(program)]
+
+
+def _authors_units(program: Program) -> Iterator[Unit]:
+    """The headers beside a file are part of what is cached."""
+    for path in dict.fromkeys(external.file for external in program.externals if external.file):
+        headers = digest([header.read_bytes() for header in sorted(path.parent.glob("*.h"))])
+        text = f"#line 1 {printer.string(str(path))}\n{path.read_text('utf-8-sig', 'replace')}\n"
+        flags = "-O3", *program.target.flags, f"-I{path.parent}", f"-DPB_HEADERS={headers}"
+        yield Unit(path.name, text, flags)
 
 
 class Toolchain:
@@ -93,10 +102,14 @@ class Toolchain:
                 run(command, f"compiling {unit.name}")
         return compiled
 
-    def link(self, objects: Sequence[Path], shared: bool = True) -> Path:
-        linked = cache_folder("linked") / f"{digest(self.identity, objects)}{'.so' * shared}"
+    def link(
+        self, objects: Sequence[Path], shared: bool = True, libraries: Sequence[str] = ()
+    ) -> Path:
+        name = digest(self.identity, objects, libraries)
+        linked = cache_folder("linked") / f"{name}{'.so' * shared}"
         if not linked.exists():
             with atomically(linked) as partial:
-                flags = [*["-shared"] * shared, "-pthread", "-fno-fast-math", "-lm"]
+                flags = [*["-shared", "-Wl,-z,defs"] * shared, "-pthread", "-fno-fast-math"]
+                flags += [f"-l{library}" for library in (*libraries, "m")]
                 run([*self.command, *map(str, objects), *flags, "-o", str(partial)], "linking")
         return linked

@@ -17,6 +17,7 @@ from pbgen.build.binding import extension_unit, manifest
 from pbgen.build.files import atomically, digest, resource
 from pbgen.build.library import Family, Library
 from pbgen.build.toolchain import Advance, Toolchain, run, units_of
+from pbgen.build.wrappers import Wrapper, functions_for
 from pbgen.compiler.program import Program
 from pbgen.errors import PbgenError
 
@@ -29,15 +30,15 @@ def compile_extensions(
 ) -> dict[str, list[Path]]:
     """The objects of each extension module. Public functions are compiled too, since a small call
     has less than a microsecond to spend."""
-    core = f"{library.name}._core"
-    bindings = {
-        core: ("_core.pyx", (resource("dist_templates") / "package" / "_core.pyx").read_text())
-    }
-    for family in filter(exports_of, library.families):
+    core, binding = f"{library.name}._core", resource("dist_templates") / "package" / "_core.pyx"
+    # Under one name for all libraries, the binding is compiled once.
+    bindings = {core: ("pbgen_binding._core", binding.name, binding.read_text())}
+    for family in filter(_has_public, library.families):
         text = _public_text(family.folder / "public" / "functions.py")
-        bindings[f"{library.name}._{family.name}.functions"] = ("functions.py", text)
+        module = f"{library.name}._{family.name}.functions"
+        bindings[module] = (module, "functions.py", text)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        units = list(pool.map(lambda module: extension_unit(module, *bindings[module]), bindings))
+        units = list(pool.map(lambda module: extension_unit(*bindings[module]), bindings))
     units += units_of(program, f"{library.name.upper()}_NUM_THREADS", stopwatch=program.tunable)
     objects = toolchain.compile(units, advance)
     extensions = {module: [own] for module, own in zip(bindings, objects, strict=False)}
@@ -62,7 +63,7 @@ def write_wheel(
     files = _package_files(library, program, profile, summary)
     objects_by_content = [path.name for own in extensions.values() for path in own]
     label = f"{program.target.name}.h{digest(files, objects_by_content)[:10]}"
-    files |= _project_files(library, f"{library.version}+{label}")
+    files |= _project_files(library, f"{library.version}+{label}", program.libraries)
     environment = {key: value for key, value in os.environ.items() if key not in _IGNORED_VARIABLES}
     with tempfile.TemporaryDirectory(prefix="pbgen-") as staging:
         for name, text in files.items():
@@ -97,7 +98,7 @@ def _render(template: str, **values: object) -> str:
     return Template(text, undefined=StrictUndefined, keep_trailing_newline=True).render(values)
 
 
-def _project_files(library: Library, version: str) -> dict[str, str]:
+def _project_files(library: Library, version: str, linked: list[str]) -> dict[str, str]:
     project = {
         "name": library.name,
         "version": version,
@@ -111,7 +112,7 @@ def _project_files(library: Library, version: str) -> dict[str, str]:
         "pyproject.toml": _render(
             "pyproject.toml", metadata=tomli_w.dumps({"project": project}), **values
         ),
-        "setup.py": _render("setup.py", **values),
+        "setup.py": _render("setup.py", libraries=[*linked, "m"], **values),
         f"{library.name}/__init__.py": _render(
             "package/__init__.py", docstring=repr(library.description), **values
         ),
@@ -123,31 +124,39 @@ def _package_files(
 ) -> dict[str, str]:
     files = {
         "_inspect.py": (resource("dist_templates") / "package" / "_inspect.py").read_text(),
+        "_calls.py": (resource("dist_templates") / "package" / "_calls.py").read_text(),
         "_core.pyi": (Path(__file__).parents[1] / "binding.pyi").read_text(),
         "_manifest.py": manifest(program, summary),
         "profile.toml": profile,
         "py.typed": "",
     }
     for family in library.families:
-        for path in sorted((family.folder / "public").glob("*.py")):
-            text = _public_text(path)
-            files[f"_{family.name}/{path.name}"] = text
-            files[f"_{family.name}/{path.stem}.pyi"] = _stub(text)
+        own = {path.stem: _public_text(path) for path in sorted(family.folder.glob("public/*.py"))}
+        if not _has_public(family):
+            own |= {"__init__": "", "functions": functions_for(family.transforms())}
+        for stem, text in own.items():
+            files[f"_{family.name}/{stem}.py"] = text
+            files[f"_{family.name}/{stem}.pyi"] = _stub(text)
     return {f"{library.name}/{name}": text for name, text in files.items()}
 
 
+def _has_public(family: Family) -> bool:
+    return (family.folder / "public" / "functions.py").exists()
+
+
 def exports_of(family: Family) -> list[str]:
-    """The `__all__` of public/functions.py, which can be imported only inside the wheel."""
+    """The `__all__` of public/functions.py, which can be imported only inside the wheel; or without
+    that file, the family's transforms."""
     path = family.folder / "public" / "functions.py"
+    if not path.exists():
+        return [Wrapper(transform).transform.name for transform in family.transforms()]
     try:
-        for node in ast.parse(path.read_bytes(), path).body if path.exists() else ():
+        for node in ast.parse(path.read_bytes(), path).body:
             if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__":
                 return list(ast.literal_eval(node.value))
     except (SyntaxError, ValueError) as error:
         raise PbgenError(f"{path}: {error}") from None
-    if path.exists():
-        raise PbgenError(f"{path}: list the public functions in __all__")
-    return []
+    raise PbgenError(f"{path}: list the public functions in __all__")
 
 
 def _stub(text: str) -> str:

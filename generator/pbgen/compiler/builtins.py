@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from pbgen.compiler import reductions
 from pbgen.compiler.complexes import Complex
 from pbgen.compiler.forms import is_staged
 from pbgen.compiler.types import BOOL
-from pbgen.compiler.values import Value, apply, common_type
+from pbgen.compiler.values import Value, apply
 from pbgen.compiler.views import View, as_index
 from pbgen.errors import CompileError
 
@@ -24,7 +25,9 @@ class Range:
     step: Any = 1
 
     def __iter__(self) -> Any:
-        raise CompileError("only a `for` statement can go through a range with run-time bounds")
+        raise CompileError(
+            "only `for`, sum(), min() and max() go through a range with run-time bounds"
+        )
 
     def __reversed__(self) -> Any:
         steps = (self.stop - self.start + (1 if self.falls else -1)) // self.step
@@ -64,10 +67,8 @@ def _reversed(items: Any) -> Any:
     return items[::-1] if isinstance(items, range) else reversed(items)
 
 
-def _extreme(name: str) -> Callable[..., Any]:
-    def pair(first: Any, second: Any) -> Any:
-        return apply(name, common_type(first, second), first, second)
-
+def _extreme(function: Any) -> Callable[..., Any]:
+    pair = reductions.combiner(function)
     return lambda *values: reduce(pair, values[0] if len(values) == 1 else values)
 
 
@@ -86,8 +87,8 @@ def _all(flags: Any) -> Any:
 _STAGED: dict[Any, Callable[..., Any]] = {
     len: lambda items: items.shape[0] if isinstance(items, View) else len(items),
     range: _range,
-    min: _extreme("min"),
-    max: _extreme("max"),
+    min: _extreme(min),
+    max: _extreme(max),
     any: _any,
     all: _all,
     bool: truth,
@@ -99,6 +100,12 @@ _STAGED: dict[Any, Callable[..., Any]] = {
 def call(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     if function is reversed:
         return _reversed(*arguments)
+    if (
+        any(function is own for own in (sum, min, max))
+        and len(arguments) == 1
+        and isinstance(arguments[0], View)
+    ):
+        return reductions.over_view(function, *arguments)
     if function is min or function is max:
         arguments = [list(x) if isinstance(x, Iterator) else x for x in arguments]
     if is_staged(arguments) and not keywords:

@@ -1,6 +1,7 @@
 """What a library declares: transforms with their rules and features, helpers, and knobs."""
 
 import inspect
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +12,10 @@ from pbgen.compiler import source
 from pbgen.compiler.builder import current
 from pbgen.compiler.domains import Domain
 from pbgen.compiler.signature import Signature
-from pbgen.errors import CompileError
+from pbgen.compiler.sizes import Ghost, Size
+from pbgen.compiler.training import Accuracy, Training
+from pbgen.compiler.types import as_dtype
+from pbgen.errors import CompileError, Position
 
 Body = Callable[..., Any]
 
@@ -25,6 +29,11 @@ class Knob:
     by_size: bool = False
     constraint: Callable[..., bool] | None = None  # over knobs by name, `machine` and `dtype`
     owner: "Transform | None" = None  # which it is tuned with; else with each that reads it
+    sets_accuracy: bool = False  # more of it is slower, and more accurate
+
+
+class Settled:
+    """Something of the compiler's own, which no staged code changes."""
 
 
 class Staged:
@@ -43,12 +52,33 @@ class Helper(Staged):
 @dataclass(frozen=True, eq=False)
 class Rule:
     body: Body
+    name: str
     guard: Body | None = None
     default: bool = False
+    is_fallback: bool = False
+    synthesized: Callable[[dict[str, Any]], None] | None = None  # stages it, instead of the body
+
+
+@dataclass(frozen=True, eq=False)
+class CellRule:
+    body: Body
+    guard: Body | None
+    priority: float
+    reassociate: bool
 
     @property
     def name(self) -> str:
         return self.body.__name__
+
+
+@dataclass(frozen=True)
+class Intermediate:
+    name: str
+    shape: tuple[Size, ...]
+    dtype: np.dtype | None
+    versions: Size | None
+    ghost: Ghost
+    position: Position
 
 
 @dataclass(frozen=True)
@@ -61,41 +91,6 @@ class Seed:
     inputs: Sequence[tuple[Rule, str]] = ()
 
 
-@dataclass(frozen=True)
-class Training:
-    """How to exercise a transform. `make(pattern, rng, size, dtype)` gives a call's arguments as
-    NumPy arrays and numbers, and `reference(*arguments)` the right outputs, by name."""
-
-    make: Callable[[str, np.random.Generator, int, np.dtype], tuple[Any, ...]]
-    reference: Callable[..., Mapping[str, np.ndarray]]
-    sizes: tuple[int, int]  # the range that is tuned
-    typical: tuple[str, ...] = ("typical",)  # the patterns that sizes and knobs are tuned on
-    special: tuple[str, ...] = ()  # those that a classifier should also learn
-    hostile: tuple[str, ...] = ()  # those that are only checked
-    agree: Callable[[np.ndarray, np.ndarray], bool] = np.array_equal
-    weight: float = 1.0  # its share of the tuning time
-    checked_up_to: int = 20_000  # the largest size that `pbgen check` runs
-
-    def __post_init__(self) -> None:
-        match self.sizes:
-            case (int(low), int(high)) if 0 < low <= high:
-                pass
-            case _:
-                raise CompileError("sizes is the smallest and the largest size, such as (8, 4096)")
-        if any(
-            not isinstance(group, tuple) for group in (self.typical, self.special, self.hostile)
-        ):
-            raise CompileError("typical, special and hostile are tuples of names")
-
-    @property
-    def patterns(self) -> tuple[str, ...]:
-        return self.typical + self.special + self.hostile
-
-
-# For a transform that is only ever run as modelled: it has no input to be tuned or checked on.
-UNTRAINED = Training(lambda *_: (), dict, (1, 1), typical=(), weight=0)
-
-
 class Transform(Staged):
     """What is computed. Its rules are the ways, and a call takes the one that tuning chose."""
 
@@ -105,38 +100,100 @@ class Transform(Staged):
         dtypes: Sequence[np.dtype],
         training: Training,
         size: Body | None = None,
+        accuracy: Accuracy | None = None,
     ) -> None:
         self.declaration = declaration
         self.name = declaration.__name__
         self.signature = Signature.of(declaration)
         self.dtypes = tuple(dtypes)
-        self.training = training
+        self.training = training.completed(self.signature)
+        self.accuracy = accuracy
         self.size = size
         self.rules: list[Rule] = []
         self.features: list[Body] = []
-        self.last_resort: Rule | None = None
+        self.cell_rules: list[CellRule] = []
+        self.intermediates: list[Intermediate] = []
+        self.metric_helper: Helper | None = None
         self.seed: Callable[..., Seed] | None = None
 
     def rule(self, body: Any = None, *, where: Body | None = None, default: bool = False) -> Any:
         """Adds a rule, which applies `where` its guard holds, and may still give up by returning
         NotImplemented. The default rules are tried in turn when the tuned choice does not apply."""
-        if not (where is None or inspect.isfunction(where)):
-            raise CompileError("a guard is a function, such as `lambda n: n > 1`")
+        _require_guard(where)
         if body is None:
             return lambda body: self.rule(body, where=where, default=default)
-        if list(inspect.signature(body).parameters) != self.signature.names:
-            expected = f"a rule of {self.name} takes ({', '.join(self.signature.names)})"
-            raise CompileError(expected, source.position_of(body))
-        self._require_new(body, [rule.name for rule in self.rules])
-        self.rules.append(Rule(body, where, default))
-        return self.rules[-1]
+        return self._add(Rule(body, body.__name__, where, default))
 
     def fallback(self, body: Body) -> Rule:
         """Adds the rule of last resort, which always applies and never leads back here."""
-        if self.last_resort:
+        if self.has_fallback:
             raise CompileError(f"{self.name} already has a fallback", source.position_of(body))
-        rule = self.last_resort = self.rule(body)
+        return self._add(Rule(body, body.__name__, is_fallback=True))
+
+    def _add(self, rule: Rule) -> Rule:
+        if list(inspect.signature(rule.body).parameters) != self.signature.names:
+            expected = f"a rule of {self.name} takes ({', '.join(self.signature.names)})"
+            raise CompileError(expected, source.position_of(rule.body))
+        self._require_new(rule.body, [own.name for own in self.rules])
+        self.rules.append(rule)
         return rule
+
+    @property
+    def has_fallback(self) -> bool:
+        return any(rule.is_fallback for rule in self.rules)
+
+    def cell(
+        self,
+        body: Any = None,
+        *,
+        where: Body | None = None,
+        priority: float = 0,
+        reassociate: bool = False,
+    ) -> Any:
+        """Adds a rule for single cells. It names the arrays and numbers that it wants, and its
+        other parameters are its indices. It applies `where` its guard holds and all that it reads
+        exists, unless a rule of higher priority does. `reassociate` lets its sums be regrouped."""
+        _require_guard(where)
+        if type(priority) not in (int, float):
+            raise CompileError("a priority is a number; the higher is taken first")
+        if body is None:
+            return lambda body: self.cell(
+                body, where=where, priority=priority, reassociate=reassociate
+            )
+        self._require_new(body, [rule.name for rule in self.cell_rules])
+        self.cell_rules.append(CellRule(body, where, priority, reassociate))
+        return self.cell_rules[-1]
+
+    def intermediate(
+        self, name: str, *shape: Any, dtype: Any = None, versions: Any = None, ghost: Any = None
+    ) -> None:
+        """Adds an array for cell rules to write and read. With `versions` it has a first axis of
+        that length, for the steps of an iteration, of which only the latest are kept."""
+        taken = {*self.signature.names, *self.tests, *(own.name for own in self.intermediates)}
+        if not (isinstance(name, str) and name.isidentifier()) or name in taken:
+            raise CompileError(f"{name!r} cannot be the name of a new array in {self.name}")
+        if not shape:
+            raise CompileError("an intermediate array has a name, and then its sizes")
+        ghost = ghost if isinstance(ghost, Ghost) else Ghost(ghost)
+        ghost.for_axes(len(shape))
+        self.intermediates.append(
+            Intermediate(
+                name,
+                tuple(map(Size.of, shape)),
+                None if dtype is None else as_dtype(dtype),
+                None if versions is None else Size.of(versions),
+                ghost,
+                Position.of_frame(traceback.extract_stack(limit=2)[0]),
+            )
+        )
+
+    def metric(self, body: Body) -> Body:
+        """Sets how accurate a call was: a number, from some of its arguments and sizes by name."""
+        if not self.accuracy or self.metric_helper:
+            message = "a transform has one metric, and only if it is declared with an Accuracy"
+            raise CompileError(message, source.position_of(body))
+        self.metric_helper = Helper(body, inline=False)
+        return body
 
     def feature(self, body: Body) -> Body:
         """Adds a cheap measure of the input, which takes some of the arguments by name."""
@@ -152,9 +209,7 @@ class Transform(Staged):
     @property
     def main_size(self) -> str:
         """What selectors step by: its own formula, or else the last size of the first array."""
-        if self.size:
-            return self.size.__name__
-        return next(p.sizes[-1] for p in self.signature.parameters if p.sizes)
+        return self.size.__name__ if self.size else self.signature.last_size
 
     def with_main_size(self, sizes: Mapping[str, Any], run: Body) -> dict[str, Any]:
         """The arrays' sizes, and the main one, for which `run(formula, arguments)` is called."""
@@ -172,6 +227,11 @@ class Transform(Staged):
         if body.__name__ in taken:
             message = f"the name '{body.__name__}' is already in use in {self.name}"
             raise CompileError(message, source.position_of(body))
+
+
+def _require_guard(guard: Any) -> None:
+    if not (guard is None or inspect.isfunction(guard)):
+        raise CompileError("a guard is a function, such as `lambda n: n > 1`")
 
 
 def by_name(function: Body, available: Mapping[str, Any]) -> dict[str, Any]:

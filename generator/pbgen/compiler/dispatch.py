@@ -34,6 +34,7 @@ def stage_selector(
     functions: Functions,
     choices: list[str],
     cases: list[Case] | None,
+    fallback: str,
     trace: Callable[[Case], int],
 ) -> None:
     """Takes the first case that applies. Without `cases`, they are read from a table.
@@ -73,8 +74,7 @@ def stage_selector(
                 tables.select_by_table(instance, choices, measure, lambda name: attempt(Case(name)))
             for case in cases or ():
                 tables.select_by_case(case, features, measure, partial(attempt, case))
-        assert transform.last_resort
-        attempt(Case(transform.last_resort.name))
+        attempt(Case(fallback))
     builder.emit(ir.Block(done, bodies=(body,)))
     apply("descend", INDEX, -1)
 

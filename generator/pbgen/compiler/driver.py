@@ -2,16 +2,18 @@
 
 import gc
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
-from pbgen.compiler import dispatch, ir, source, tables
+from pbgen.compiler import accuracy, dispatch, ir, source, tables
 from pbgen.compiler.cases import Case, Config
+from pbgen.compiler.cells import plans, schedules
 from pbgen.compiler.declarations import Rule, Transform
 from pbgen.compiler.program import Program, reachable
-from pbgen.compiler.space import Choice, Instance, Options, Reach, Space
+from pbgen.compiler.space import Choice, Instance, Options, Reach, Space, instances_of
 from pbgen.compiler.stager import (
     Stager,
     UnsetKnob,
@@ -47,10 +49,7 @@ def compile_tunable(
 ) -> Program:
     """Holds every choice, and reads its configuration from tables."""
     compilation = _Compilation(target, checked, None)
-    instances = [
-        Instance(transform, dtype) for transform in transforms for dtype in transform.dtypes
-    ]
-    compilation.pending += instances
+    compilation.pending += (i for t in transforms for d in t.dtypes for i in instances_of(t, d))
     space: dict[str, Options] = {}
     for instance in compilation.pending:  # grows as calls are met
         if instance.name not in space:
@@ -74,7 +73,7 @@ def compile_frozen(space: Space, config: Config, target: Target) -> Program:
     """Holds only what `config` chooses, with every knob a constant."""
     compilation = _Compilation(target, False, config)
     for options in space.values():
-        compilation.freeze(options, list(options.cases(config))[:-1])
+        compilation.freeze(options, list(options.cases(config)))
     return compilation.program(space)
 
 
@@ -88,8 +87,9 @@ class _Compilation:
 
     def program(self, space: Space) -> Program:
         shop = self.workshop
+        is_tunable, traces, externals = shop.config is None, (*self.traces,), (*shop.externals,)
         return Program(
-            shop.target, space, self.entries, (*self.traces,), shop.config is None, shop.checked
+            shop.target, space, self.entries, traces, externals, is_tunable, shop.checked
         )
 
     def selector_of(self, instance: Instance) -> ir.Function:
@@ -97,33 +97,32 @@ class _Compilation:
             parameters, _ = instance.transform.signature.variables(instance.dtype)
             parameters.append(ir.Var(BOOL, "recursive"))
             self.selectors[instance] = self.workshop.new_function(instance, "select", parameters)
-            self.pending.append(instance)
+            self.pending += instances_of(instance.transform, instance.dtype)
         return self.selectors[instance]
 
     def explore(self, instance: Instance) -> Options:
         transform = instance.transform
-        if not transform.last_resort:
-            message = (
-                f"{transform.name} needs a rule that always applies: @{transform.name}.fallback"
+        cells = plans.analyse(instance, self.workshop) if transform.cell_rules else None
+        rules = [*transform.rules, *(schedules.rules(cells) if cells else ())]
+        fallback = _fallback(transform, rules)
+        variants = dict(pair for rule in rules for pair in self.variants(instance, rule))
+        if Choice(fallback) not in variants:
+            raise CompileError(
+                "a fallback cannot read static knobs", source.position_of(fallback.body)
             )
-            raise CompileError(message, source.position_of(transform.declaration))
-        variants = dict(pair for rule in transform.rules for pair in self.variants(instance, rule))
-        if Choice(transform.last_resort) not in variants:
-            where = source.position_of(transform.last_resort.body)
-            raise CompileError("a fallback cannot read static knobs", where)
         features = {
             body.__name__: stage_feature(self.workshop, instance, body)
             for body in transform.features
         }
         functions = {choice.name: function for choice, function in variants.items()} | features
         choices = {choice.name: choice for choice in variants}
-        self.add_selector(instance, functions.__getitem__, list(choices), None)
+        self.add_selector(instance, functions.__getitem__, list(choices), None, fallback.name)
         for name, function in features.items():
-            self.add_entry(instance, instance.key(name), function)
+            self.add_entry(instance, instance.key(name), partial(_feature, instance, function))
         read, in_variants = self.workshop.knobs.get(instance, {}), self.workshop.in_variants
         knobs = {name: knob for name, knob in read.items() if not in_variants.get(knob)}
         reach = {name: self.reach(instance, function) for name, function in functions.items()}
-        return Options(instance, choices, knobs, reach)
+        return Options(instance, choices, knobs, reach, cells)
 
     def variants(self, instance: Instance, rule: Rule) -> Iterator[tuple[Choice, ir.Function]]:
         """The rule at every setting of the static knobs that it reads."""
@@ -146,7 +145,7 @@ class _Compilation:
                 return stage_feature(self.workshop, instance, features[name])
             return stage_rule(self.workshop, instance, options.choices[name])
 
-        self.add_selector(instance, function, [], cases)
+        self.add_selector(instance, function, [], cases[:-1], cases[-1].value)
 
     def add_selector(
         self,
@@ -154,6 +153,7 @@ class _Compilation:
         functions: dispatch.Functions,
         choices: list[str],
         cases: list[Case] | None,
+        fallback: str,
     ) -> None:
         selector, signature = self.selector_of(instance), instance.transform.signature
         sizes = {v.name: Value(v) for v in selector.parameters if v.name in signature.size_names}
@@ -161,26 +161,33 @@ class _Compilation:
             sizes = instance.transform.with_main_size(sizes, staged_size)
             trace = partial(self.trace, instance)
             dispatch.stage_selector(
-                instance, [*selector.parameters], sizes, functions, choices, cases, trace
+                instance, [*selector.parameters], sizes, functions, choices, cases, fallback, trace
             )
         selector.can_stop = True
-        self.add_entry(instance, instance.name, None)
+        transform, asked = (
+            instance.transform,
+            {"accuracy": instance.level} if instance.level else {},
+        )
+        self.add_entry(instance, instance.name, lambda given: transform(**given, **asked))
+        if instance.level:
+            verified = partial(transform, **asked, verify=True)
+            self.add_entry(instance, instance.key("verified"), lambda given: verified(**given))
+            self.add_entry(instance, instance.key("metric"), partial(accuracy.measured, transform))
 
     def trace(self, instance: Instance, case: Case) -> int:
         return self.traces.setdefault((instance, case), len(self.traces))
 
-    def add_entry(self, instance: Instance, name: str, feature: ir.Function | None) -> None:
+    def add_entry(
+        self, instance: Instance, name: str, call: Callable[[dict[str, Any]], Any]
+    ) -> None:
         words = ir.Var(pointer(int), "words")
         entry = self.entries[name] = self.workshop.new_function(
             instance, "entry", [words], role="entry"
         )
         with Stager(self.workshop, instance, entry).building():
             arguments, result = dispatch.read_words(instance, words)
-            if feature:
-                inputs = instance.transform.signature.flatten(instance.dtype, arguments)
-                result[0] = Value(*dispatch.call(feature, inputs))
-            else:
-                instance.transform(**arguments)
+            if (value := call(arguments)) is not None:
+                result[0] = value
 
     def reach(self, instance: Instance, function: ir.Function) -> Reach:
         selectors = {selector: callee.name for callee, selector in self.selectors.items()}
@@ -196,6 +203,25 @@ class _Compilation:
             frozenset(selectors[callee] for callee in found if callee in selectors),
             any(isinstance(statement, ir.Spawn) and statement.parallel for statement in statements),
         )
+
+
+def _fallback(transform: Transform, rules: list[Rule]) -> Rule:
+    """Also refuses a transform that lacks anything else."""
+    where, names = source.position_of(transform.declaration), [rule.name for rule in rules]
+    if transform.accuracy and not transform.metric_helper:
+        raise CompileError(f"{transform.name} needs a metric: @{transform.name}.metric", where)
+    for rule in (rule for rule in transform.rules if names.count(rule.name) > 1):
+        message = f"'{rule.name}' is also the name of a schedule of the cell rules"
+        raise CompileError(message, source.position_of(rule.body))
+    for rule in (rule for rule in rules if rule.is_fallback):
+        return rule
+    hint = f"@{transform.name}.fallback, or cell rules"
+    raise CompileError(f"{transform.name} needs a rule that always applies: {hint}", where)
+
+
+def _feature(instance: Instance, feature: ir.Function, arguments: dict[str, Any]) -> Value:
+    inputs = instance.transform.signature.flatten(instance.dtype, arguments)
+    return Value(*dispatch.call(feature, inputs))
 
 
 def _callees_first(space: dict[str, Options]) -> Space:

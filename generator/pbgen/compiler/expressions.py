@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from pbgen.compiler import builtins, ir
+from pbgen.compiler import builtins, ir, reductions
 from pbgen.compiler.builder import current
 from pbgen.compiler.builtins import truth
 from pbgen.compiler.complexes import is_complex
 from pbgen.compiler.declarations import Knob
-from pbgen.compiler.frames import Frame, Unset
+from pbgen.compiler.frames import Closure, Frame, Unset
 from pbgen.compiler.joins import Join
 from pbgen.compiler.operations import OPERATIONS
-from pbgen.compiler.signature import Size
+from pbgen.compiler.sizes import Size
 from pbgen.compiler.source import position
 from pbgen.compiler.types import BOOL
 from pbgen.compiler.values import NUMBERS, Value, apply, common_type
@@ -41,9 +41,23 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.In: lambda x, items: x in items, ast.NotIn: lambda x, items: x not in items,
 }  # fmt: skip
 
+_HINTS = {
+    "Try TryStar": "test the condition with `if`; an exception ends the whole call",
+    "Import ImportFrom ClassDef": "put it at the top of the module",
+    "FunctionDef": "define it in the module, with @inline or @function, or use a lambda",
+    "Global Nonlocal": "pass the value in, and return the new one",
+    "Set SetComp DictComp": "use a list, or build it in a plain Python helper",
+    "Match": "use `if` and `elif`",
+    "NamedExpr": "assign on a line of its own",
+    "Yield YieldFrom": "a generator can be a plain Python helper",
+    "With": "`with` takes one of parallel() and uninterrupted(), and no `as`",
+}
+
 
 def unsupported(node: ast.AST) -> CompileError:
-    return CompileError(f"the language has no {type(node).__name__} construct")
+    kind = type(node).__name__
+    hint = next((f"; {hint}" for kinds, hint in _HINTS.items() if kind in kinds.split()), "")
+    return CompileError(f"the language has no {kind} construct{hint}")
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Any:
@@ -59,7 +73,7 @@ def _evaluate(frame: Frame, node: ast.expr) -> Any:
         case ast.Name():
             value = frame.find(node.id)
             if isinstance(value, Unset):
-                raise CompileError(f"'{node.id}' {value.reason}")
+                raise CompileError(f"'{node.id}' {value.reason}{frame.hint(node.id)}")
             return _resolve(value)
         case ast.Attribute():
             return _resolve(getattr(value_of(node.value), node.attr))
@@ -92,6 +106,10 @@ def _evaluate(frame: Frame, node: ast.expr) -> Any:
         case ast.IfExp():
             branches = partial(value_of, node.body), partial(value_of, node.orelse)
             return _choose(frame, node, truth(value_of(node.test)), *branches)
+        case ast.Call(func=ast.Name(), args=[ast.GeneratorExp() as each], keywords=[]) if any(
+            value_of(node.func) is own for own in (sum, min, max)
+        ):
+            return _reduced(frame.inner({}), value_of(node.func), each.elt, each.generators)
         case ast.Call():
             function, arguments = value_of(node.func), _items(frame, node.args)
             keywords: dict[str, Any] = {}
@@ -106,10 +124,7 @@ def _evaluate(frame: Frame, node: ast.expr) -> Any:
             items = (evaluate(inner, node.elt) for _ in _turns(inner, node.generators))
             return list(items) if isinstance(node, ast.ListComp) else items
         case ast.Lambda() if not (node.args.defaults or node.args.vararg or node.args.kwarg):
-            names = [argument.arg for argument in node.args.args]
-            return lambda *values: evaluate(
-                frame.inner(dict(zip(names, values, strict=True))), node.body
-            )
+            return Closure(frame, node, evaluate)
     raise unsupported(node)
 
 
@@ -166,6 +181,40 @@ def _turns(frame: Frame, generators: list[ast.comprehension]) -> Iterator[None]:
         assign(frame, first.target, item)
         if all(evaluate(frame, condition) for condition in first.ifs):
             yield from _turns(frame, rest)
+
+
+def _reduced(
+    frame: Frame, function: Any, item: ast.expr, generators: list[ast.comprehension]
+) -> Any:
+    """Unrolled like any comprehension, but for the loops whose bounds only run time knows."""
+    for depth, generator in enumerate(generators):
+        is_range = (
+            isinstance(generator.iter, ast.Call) and ast.unparse(generator.iter.func) == "range"
+        )
+        if is_range and not any(other.ifs for other in generators[depth:]):
+            rest = partial(_over_range, frame, function, item, generators[depth:])
+            return builtins.call(
+                function, [[rest() for _ in _turns(frame, generators[:depth])]], {}
+            )
+    return builtins.call(function, [[evaluate(frame, item) for _ in _turns(frame, generators)]], {})
+
+
+def _over_range(
+    frame: Frame, function: Any, item: ast.expr, generators: list[ast.comprehension]
+) -> Any:
+    def inner(value: Any) -> Any:
+        current().step()
+        assign(frame, generators[0].target, value)
+        return (
+            _reduced(frame, function, item, generators[1:])
+            if generators[1:]
+            else evaluate(frame, item)
+        )
+
+    items = evaluate(frame, generators[0].iter)
+    if isinstance(items, builtins.Range):
+        return reductions.over_range(function, (items.start, items.stop, items.step), inner)
+    return builtins.call(function, [list(map(inner, items))], {})
 
 
 def _short_circuit(frame: Frame, node: ast.BoolOp, operands: list[ast.expr]) -> Any:

@@ -49,6 +49,8 @@ class Array:
         given = form_of(value)
         if not isinstance(given, Array) or self.meet(given) != self:
             raise CompileError(f"expected a {self}, not a {given}")
+        if self.writable:
+            value.require_writable()  # which is how a cell rule's slice learns that it is written
         strides = [step for step, unit in zip(value.strides, self.unit, strict=True) if not unit]
         return [value.address.node, *(lower(x, INDEX) for x in (*value.shape, *strides))]
 

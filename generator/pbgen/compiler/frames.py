@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import difflib
 import traceback
 from collections import ChainMap
 from collections.abc import Callable, MutableMapping
@@ -49,9 +50,36 @@ class Frame:
             return self.variables[name]
         return self.outer.get(name, Unset("is not defined"))
 
+    def hint(self, name: str) -> str:
+        """For a name that is not defined."""
+        known = {*self.variables, *self.outer}
+        near = [] if name in known else difflib.get_close_matches(name, known, 1)
+        return f"; did you mean '{near[0]}'?" if near else ""
+
     def at(self, node: ast.AST) -> "_Located":
         """Gives the node's position to what is emitted, and to whatever goes wrong, inside."""
         return _Located(source.position(self.file, node), isinstance(node, ast.Call))
+
+
+@dataclass(frozen=True, eq=False)
+class Closure:
+    """A lambda of staged code."""
+
+    frame: Frame
+    node: ast.Lambda
+    evaluate: Callable[[Frame, ast.expr], Any]
+
+    def __call__(self, *values: Any) -> Any:
+        names = [argument.arg for argument in self.node.args.args]
+        if len(values) != len(names):
+            raise CompileError(f"this lambda takes ({', '.join(names)})")
+        return self.evaluate(
+            self.frame.inner(dict(zip(names, values, strict=True))), self.node.body
+        )
+
+    def captured(self) -> list[Any]:
+        names = {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)}
+        return [self.frame.find(n) for n in sorted(names - {a.arg for a in self.node.args.args})]
 
 
 class _Located:

@@ -135,7 +135,7 @@ class Function:
     parameters: tuple[Var, ...]
     results: tuple[Type, ...] = ()
     body: list[Stmt] = field(default_factory=list)
-    role: str = "helper"  # or "task" or "entry", which the runtime calls
+    role: str = "helper"  # or "task" or "entry", which the runtime calls; or "external"
     can_stop: bool = True
 
 

@@ -8,12 +8,13 @@ from typing import Any, get_origin
 
 import numpy as np
 
-from pbgen.compiler.declarations import Helper, Knob, Rule, Staged
-from pbgen.compiler.frames import Unset, is_ours
+from pbgen.compiler.declarations import Helper, Knob, Rule, Settled, Staged
+from pbgen.compiler.frames import Closure, Unset, is_ours
 from pbgen.compiler.values import Value
 from pbgen.compiler.views import View
 
-_OPAQUE = Value | View | Staged | Knob | Rule | Unset | ModuleType | type | str | bytes | range
+_OURS = Value | View | Staged | Knob | Rule | Settled | Unset
+_OPAQUE = _OURS | ModuleType | type | str | bytes | range
 
 
 def contents(thing: Any) -> list[Any]:
@@ -24,6 +25,8 @@ def contents(thing: Any) -> list[Any]:
             return []
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         return cells + [scope[name] for scope, name in _global_data(function)]
+    if isinstance(thing, Closure):  # a variable that it reads may change; a list may not
+        return [item for item in thing.captured() if not isinstance(item, _OPAQUE | int | float)]
     if isinstance(thing, MethodType | BuiltinMethodType):
         return [thing.__self__]
     if isinstance(thing, _OPAQUE) or get_origin(thing):  # a type, such as list[int]

@@ -129,6 +129,13 @@ class _Unit:
         return self.record(f"{task.name}_closure", (p.type for p in task.parameters[1:]))
 
     def declare(self, function: ir.Function) -> str:
+        if function.role == "external":  # under another name, which no header has declared
+            name, symbol = f"pb_external_{function.name}", string(function.name)
+            listed = ", ".join(self.type(parameter.type) for parameter in function.parameters)
+            self.declarations[
+                f"{self.result(function)} {name}({listed or 'void'}) __asm__({symbol});"
+            ] = None
+            return name
         types = ["pb_ctx *", *(self.type(parameter.type) for parameter in function.parameters)]
         prototype = f"{self.result(function)} {function.name}({', '.join(types)});"
         is_task = function.role == "task"
@@ -216,7 +223,8 @@ class _Function:
                 yield f"if (pb_stopped(ctx)) {self.leave(None)}"
 
     def call(self, node: ir.Call, inputs: list[str]) -> Iterator[str]:
-        call = f"{self.unit.declare(node.callee)}({', '.join(['ctx', *inputs])});"
+        context = ["ctx"] * (node.callee.role != "external")
+        call = f"{self.unit.declare(node.callee)}({', '.join([*context, *inputs])});"
         if len(node.binds) < 2:
             yield " = ".join([*map(self.typed, node.binds), call])
             return

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pbgen.compiler import ir, printer, tables
 from pbgen.compiler.cases import Case
+from pbgen.compiler.externals import External
 from pbgen.compiler.space import Instance, Space
 from pbgen.machine.targets import Target
 
@@ -15,11 +16,16 @@ class Program:
     space: Space
     entries: Mapping[str, ir.Function]  # by instance name; when tunable, by feature key too
     traces: tuple[tuple[Instance, Case], ...]  # what each tally of a traced call counts
+    externals: tuple[External, ...]
     tunable: bool
     checked: bool
 
     def functions(self) -> list[ir.Function]:
-        return reachable(*self.entries.values())
+        return [f for f in reachable(*self.entries.values()) if f.role != "external"]
+
+    @property
+    def libraries(self) -> list[str]:
+        return [*dict.fromkeys(name for external in self.externals for name in external.libraries)]
 
     def sources(self) -> dict[str, str]:
         """The generated C, by file name."""

@@ -3,16 +3,17 @@
 import inspect
 import typing
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
 from pbgen.compiler import forms, ir, source
 from pbgen.compiler.complexes import Complex, real_dtype
-from pbgen.compiler.types import scalar
-from pbgen.compiler.values import Value
+from pbgen.compiler.sizes import Ghost, Size
+from pbgen.compiler.types import INDEX, scalar
+from pbgen.compiler.values import Value, apply
 from pbgen.compiler.views import View
 from pbgen.errors import CompileError
 
@@ -27,19 +28,6 @@ class Mark(Enum):
     STATIC = "static"
 
 
-if TYPE_CHECKING:
-    _Extent = int
-else:
-    _Extent = object
-
-
-@dataclass(frozen=True)
-class Size(_Extent):
-    """A named extent. Inside a rule it stands for this call's, so type checkers see an int."""
-
-    name: str
-
-
 @dataclass(frozen=True)
 class MayBe:
     """Declares that an output may be the very same array as this input."""
@@ -52,9 +40,17 @@ class Parameter:
     name: str
     annotation: Any  # of an array's elements, or of the scalar or record
     access: Mark | None = None  # None unless it is an array
-    sizes: tuple[str, ...] = ()
+    shape: tuple[Size, ...] = ()
     strided: bool = False
     may_be: str | None = None
+    ghost: Ghost = field(default_factory=Ghost)
+
+    @property
+    def sizes(self) -> tuple[str, ...]:
+        return tuple(size.name for size in self.shape)
+
+    def dtype(self, generic: np.dtype) -> np.dtype:
+        return _dtype(self.annotation, generic)
 
     def form(self, dtype: np.dtype) -> forms.Form:
         form = _scalar_form(self.annotation, dtype)
@@ -78,7 +74,7 @@ def _dtype(annotation: Any, dtype: np.dtype) -> np.dtype:
 def _scalar_form(annotation: Any, dtype: np.dtype) -> forms.Form:
     if hasattr(annotation, "_fields"):
         fields = typing.get_type_hints(annotation).values()
-        return forms.Group(annotation, tuple(_scalar_form(field, dtype) for field in fields))
+        return forms.Group(annotation, tuple(_scalar_form(own, dtype) for own in fields))
     own = _dtype(annotation, dtype)
     part = forms.Number(scalar(real_dtype(own)))
     return forms.Group(Complex, (part, part)) if own.kind == "c" else part
@@ -88,11 +84,14 @@ def _parameter(name: str, annotation: Any) -> Parameter:
     if typing.get_origin(annotation) is not Annotated:
         return Parameter(name, annotation)
     view, *notes = typing.get_args(annotation)
-    sizes = tuple(note.name for note in notes if isinstance(note, Size))
+    sizes = tuple(Size.of(note) for note in notes if isinstance(note, Size | int))
     if typing.get_origin(view) is not View or not sizes:
         raise CompileError("an array is declared with its sizes, as in Annotated[In[T], n]")
     may_be = next((note.input for note in notes if isinstance(note, MayBe)), None)
-    return Parameter(name, typing.get_args(view)[0], notes[0], sizes, Mark.STRIDED in notes, may_be)
+    ghost = next((note for note in notes if isinstance(note, Ghost)), Ghost())
+    ghost.for_axes(len(sizes))
+    element, strided = typing.get_args(view)[0], Mark.STRIDED in notes
+    return Parameter(name, element, notes[0], sizes, strided, may_be, ghost)
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,23 @@ class Signature:
             parameters.append(parameter)
         if not any(p.access and p.annotation is T for p in parameters):
             raise CompileError("a transform needs an array of T", source.position_of(function))
-        return cls(tuple(parameters))
+        signature = cls(tuple(parameters))
+        for size in signature.formulas.values():
+            for name in set(size.names) - set(signature.size_names):
+                message = f"'{size.formula}' needs {name}, which is not itself the size of an array"
+                raise CompileError(message, source.position_of(function))
+        return signature
+
+    @property
+    def formulas(self) -> dict[str, Size]:
+        """The sizes that follow from others."""
+        return {s.name: s for p in self.parameters for s in p.shape if s.formula != s.name}
+
+    @property
+    def last_size(self) -> str:
+        """The first array's, unless that is a constant."""
+        sizes = [size for p in self.parameters for size in p.shape[::-1]]
+        return next((size for size in sizes if size.names), sizes[0]).name
 
     @property
     def names(self) -> list[str]:
@@ -173,3 +188,6 @@ class Signature:
         for name, extent in self.extents(arguments):
             if extent is not sizes[name]:
                 yield extent == sizes[name], f"the arrays disagree on the size {name}"
+        for name, size in self.formulas.items():
+            wanted = apply("max", INDEX, size.given(sizes), 0)
+            yield wanted == sizes[name], f"an array's size is not {size.formula}, as declared"

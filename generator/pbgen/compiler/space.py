@@ -15,18 +15,25 @@ AS_SERIAL = "as serial"
 
 @dataclass(frozen=True)
 class Instance:
-    """A transform at one dtype."""
+    """A transform at one dtype, and at one of its accuracy levels if it has any."""
 
     transform: Transform
     dtype: np.dtype
+    level: float | None = None
 
     @property
     def name(self) -> str:
-        return f"{self.transform.name}[{self.dtype}]"
+        level = "" if self.level is None else f",{self.level:.12g}"
+        return f"{self.transform.name}[{self.dtype}{level}]"
 
     def key(self, part: str) -> str:
         """Where a configuration holds a knob, or a part of the selector."""
         return f"{self.name}.{part}"
+
+
+def instances_of(transform: Transform, dtype: np.dtype) -> list[Instance]:
+    levels = transform.accuracy.levels if transform.accuracy else [None]
+    return [Instance(transform, dtype, level) for level in levels]
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,7 @@ class Options:
     choices: Mapping[str, Choice]
     knobs: Mapping[str, Knob]  # all but those that make variants of rules
     reach: Mapping[str, Reach]  # by choice and by feature
+    cells: Any = None  # the analysis of its cell rules
 
     def keys(self) -> list[str]:
         return [self.instance.key(part) for part in (*SELECTOR_PARTS, *self.knobs)]
@@ -68,12 +76,17 @@ class Options:
         return [*{knob: None for choice in self.choices.values() for knob, _ in choice.statics}]
 
     @property
+    def accuracy_variables(self) -> list[Knob]:
+        return [knob for knob in self.knobs.values() if knob.sets_accuracy]
+
+    @property
     def last_resorts(self) -> list[str]:
         """The default rules, and then the fallback."""
-        transform = self.instance.transform
-        firsts = {choice.rule: name for name, choice in reversed(list(self.choices.items()))}
-        rules = [*(rule for rule in transform.rules if rule.default), transform.last_resort]
-        return [firsts[rule] for rule in rules if rule in firsts]
+        firsts: dict[Rule, str] = {}
+        for name, choice in self.choices.items():
+            firsts.setdefault(choice.rule, name)
+        defaults = [name for rule, name in firsts.items() if rule.default and not rule.is_fallback]
+        return [*defaults, *(name for rule, name in firsts.items() if rule.is_fallback)]
 
     def cases(self, config: Config) -> Iterator[Case]:
         """The selector, as a list in which the first case that applies is taken."""

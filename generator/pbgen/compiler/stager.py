@@ -10,10 +10,12 @@ from operator import and_
 from typing import Any
 
 from pbgen.compiler import dispatch, forms, ir, source, tables
+from pbgen.compiler.accuracy import call_at_level
 from pbgen.compiler.builder import Builder, current
 from pbgen.compiler.builtins import truth
 from pbgen.compiler.cases import Config
 from pbgen.compiler.declarations import Body, Helper, Knob, Transform, by_name
+from pbgen.compiler.externals import External
 from pbgen.compiler.printer import identifier
 from pbgen.compiler.signature import Mark
 from pbgen.compiler.simplify import simplify
@@ -66,6 +68,7 @@ class Workshop:
     knobs: dict[Instance, dict[str, Knob]] = field(default_factory=dict)
     in_variants: dict[Knob, bool] = field(default_factory=dict)  # of rules, by static knob
     helpers: list[_Specialization] = field(default_factory=list)
+    externals: dict[External, None] = field(default_factory=dict)
     names: Counter[str] = field(default_factory=Counter)
 
     def new_function(
@@ -116,8 +119,16 @@ class Stager:
             raise CompileError(f"the size {name} is not known in {owner}")
         return (self.sizes or {})[name]
 
+    def know_sizes(self, sizes: dict[str, Value]) -> None:
+        self.sizes, self.uses_instance = sizes, True
+
     def read_knob(self, knob: Knob) -> Any:
         self.uses_instance = True
+        if knob.sets_accuracy and self.instance.level is None:
+            raise CompileError(
+                f"'{knob.name}' is tuned for accuracy, and {self.instance.transform.name} has no "
+                "Accuracy; declare one, or give `accuracy=` if this is a call"
+            )
         owner = self._owner_of(knob)
         if self.workshop.knobs.setdefault(owner, {}).setdefault(knob.name, knob) is not knob:
             raise CompileError(f"{owner.transform.name} reads two knobs named '{knob.name}'")
@@ -138,7 +149,7 @@ class Stager:
         return self.statics[knob]
 
     def _owner_of(self, knob: Knob) -> Instance:
-        owner = Instance(knob.owner or self.instance.transform, self.instance.dtype)
+        owner = Instance(knob.owner, self.instance.dtype) if knob.owner else self.instance
         if owner.dtype not in owner.transform.dtypes:
             raise CompileError(f"'{knob.name}' is a knob of {owner.name}, which is not declared")
         self.workshop.selector_of(owner)  # so that it is part of the program
@@ -174,13 +185,21 @@ class Stager:
 
     def call(self, callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         body = callee.declaration if isinstance(callee, Transform) else callee.body
+        has_levels = isinstance(callee, Transform) and callee.accuracy
+        asked = {k: keywords.pop(k) for k in ("accuracy", "verify") if has_levels and k in keywords}
         try:
             bound = inspect.signature(body).bind(*arguments, **keywords)
         except TypeError as error:
             raise CompileError(f"{body.__name__}(): {error}") from None
         bound.apply_defaults()
         if isinstance(callee, Transform):
-            return self._call_transform(callee, bound.arguments)
+            call = partial(self._call_transform, callee, bound.arguments)
+            return (
+                call_at_level(callee, bound.arguments, call, **asked) if has_levels else call(None)
+            )
+        if isinstance(callee, External):
+            self.workshop.externals[callee] = None
+            return callee.call(bound.arguments)
         if not callee.inline:
             return self._call_function(callee, bound.arguments)
         if self.inlined == MAX_INLINED:
@@ -191,9 +210,11 @@ class Stager:
         finally:
             self.inlined -= 1
 
-    def _call_transform(self, transform: Transform, arguments: dict[str, Any]) -> None:
+    def _call_transform(
+        self, transform: Transform, arguments: dict[str, Any], level: float | None
+    ) -> None:
         self.uses_instance = True
-        callee = Instance(transform, transform.signature.dtype_of(arguments))
+        callee = Instance(transform, transform.signature.dtype_of(arguments), level)
         if callee.dtype not in transform.dtypes:
             raise CompileError(f"{transform.name} is not declared for {callee.dtype}")
         inputs = transform.signature.flatten(callee.dtype, arguments)
@@ -300,6 +321,15 @@ def _start(
     return Stager(workshop, instance, function, signature.sizes(arguments)), arguments
 
 
+@contextmanager
+def rehearsal(workshop: Workshop, instance: Instance) -> Iterator[dict[str, Any]]:
+    """Stages into a rule that is thrown away. Gives its sizes and arguments."""
+    stager, arguments = _start(workshop, instance, "rehearsal", BOOL)
+    with stager.building():
+        yield (stager.sizes or {}) | arguments
+        current().emit(ir.Return(inputs=(lower(False, BOOL),)))
+
+
 def stage_rule(workshop: Workshop, instance: Instance, choice: Choice) -> ir.Function | None:
     """A function that says whether the rule declined; None if its guard can never hold."""
     stager, arguments = _start(workshop, instance, choice.name, BOOL)
@@ -308,7 +338,7 @@ def stage_rule(workshop: Workshop, instance: Instance, choice: Choice) -> ir.Fun
     def on_return(value: Any) -> None:
         if value is not None and value is not NotImplemented:
             raise CompileError("a rule returns nothing, or NotImplemented to give up")
-        if value is NotImplemented and rule is instance.transform.last_resort:
+        if value is NotImplemented and rule.is_fallback:
             raise CompileError("a fallback cannot give up")
         current().emit(ir.Return(inputs=(lower(value is NotImplemented, BOOL),)))
 
@@ -322,6 +352,9 @@ def stage_rule(workshop: Workshop, instance: Instance, choice: Choice) -> ir.Fun
                 on_return(NotImplemented)
         if applies is False:
             on_return(NotImplemented)
+        elif rule.synthesized:
+            rule.synthesized((stager.sizes or {}) | arguments)
+            on_return(None)
         else:
             run_function(rule.body, arguments, on_return)
     return None if applies is False else stager.function

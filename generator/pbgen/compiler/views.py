@@ -117,7 +117,7 @@ class View(Generic[Element]):
     def __getitem__(self, key: Any) -> Any:
         offset, shape, strides = self._locate(key)
         if shape:
-            return View(self.address_at(offset), shape, strides, self.writable)
+            return replace(self, address=self.address_at(offset), shape=shape, strides=strides)
         if self.dtype.kind == "c":
             return Complex(self._parts(offset)[0], self._parts(offset)[1])
         return apply("load", self.address.type.element, self.address, offset)
@@ -151,11 +151,15 @@ class View(Generic[Element]):
             inside = (start >= 0) & (count >= 0) & (start + count <= self.shape[axis])
             require(inside, "IndexError", "out of bounds")
 
-    def _locate(self, key: Any) -> tuple[Any, tuple[Any, ...], tuple[Any, ...]]:
+    def keys(self, key: Any) -> tuple[Any, ...]:
+        """One for each axis."""
         keys = key if isinstance(key, tuple) else (key,)
         if len(keys) > self.ndim:
             raise CompileError(f"{len(keys)} indices for a view of {self.ndim} dimensions")
-        keys += (slice(None),) * (self.ndim - len(keys))
+        return keys + (slice(None),) * (self.ndim - len(keys))
+
+    def _locate(self, key: Any) -> tuple[Any, tuple[Any, ...], tuple[Any, ...]]:
+        keys = self.keys(key)
         offset, shape, strides = 0, [], []
         for axis, (part, extent, stride) in enumerate(
             zip(keys, self.shape, self.strides, strict=True)
@@ -165,7 +169,7 @@ class View(Generic[Element]):
                 shape.append(length)
                 strides.append(stride * step)
             else:
-                start = _from_end(part, extent)
+                start = from_end(part, extent)
                 self.require_range(start, 1, axis)
             if type(start) is not int or start != 0:
                 offset = offset + start * stride
@@ -177,13 +181,13 @@ class View(Generic[Element]):
             raise CompileError("a slice's step is a positive compile-time integer, or it is [::-1]")
         if step < 0:
             return extent - 1, extent, step
-        start = 0 if part.start is None else _from_end(part.start, extent)
-        covered = (extent if part.stop is None else _from_end(part.stop, extent)) - start
+        start = 0 if part.start is None else from_end(part.start, extent)
+        covered = (extent if part.stop is None else from_end(part.stop, extent)) - start
         self.require_range(start, covered, axis)
         return start, covered if step == 1 else (covered + (step - 1)) // step, step
 
 
-def _from_end(index: Any, extent: Any) -> Any:
+def from_end(index: Any, extent: Any) -> Any:
     return extent + index if type(index) is int and index < 0 else as_index(index)
 
 

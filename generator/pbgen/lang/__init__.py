@@ -1,13 +1,16 @@
 """All that a library's author imports. docs/language.md describes it."""
 
 from pbgen.compiler.complexes import real_dtype
-from pbgen.compiler.declarations import Rule, Seed, Training
+from pbgen.compiler.declarations import Rule, Seed
 from pbgen.compiler.domains import Enum, Float, Integer, LogInteger, Permutation, PowerOfTwo, Switch
-from pbgen.compiler.signature import MayBe, Size, T
+from pbgen.compiler.signature import MayBe, T
+from pbgen.compiler.sizes import Ghost, Size
+from pbgen.compiler.training import Accuracy, Training
 from pbgen.compiler.views import View
 from pbgen.lang.annotations import STRIDED, In, InOut, Mask, Out, Scalar, Static, Vector
 from pbgen.lang.control import (
     checkpoint,
+    for_enough,
     parallel,
     parallel_range,
     part,
@@ -16,7 +19,7 @@ from pbgen.lang.control import (
     unroll,
     workers,
 )
-from pbgen.lang.decorators import function, inline, knob, transform
+from pbgen.lang.decorators import accuracy_variable, external, function, inline, knob, transform
 from pbgen.lang.memory import copy, fill, scratch
 from pbgen.lang.vectors import (
     count,
@@ -52,10 +55,11 @@ from pbgen.lang.vectors import (
 from pbgen.machine.record import Machine
 
 __all__ = [
-    "STRIDED", "Enum", "Float", "In", "InOut", "Integer", "LogInteger", "Machine", "Mask", "MayBe",
-    "Out", "Permutation", "PowerOfTwo", "Rule", "Scalar", "Seed", "Size", "Static", "Switch", "T",
-    "Training", "Vector", "View", "checkpoint", "copy", "count", "fill", "first_lane", "fma",
-    "fma_lane", "function", "gather", "has_compress_store", "inline", "knob", "lane_numbers",
+    "STRIDED", "Accuracy", "Enum", "Float", "Ghost", "In", "InOut", "Integer", "LogInteger",
+    "Machine", "Mask", "MayBe", "Out", "Permutation", "PowerOfTwo", "Rule", "Scalar", "Seed",
+    "Size", "Static", "Switch", "T", "Training", "Vector", "View", "accuracy_variable",
+    "checkpoint", "copy", "count", "external", "fill", "first_lane", "fma", "fma_lane",
+    "for_enough", "function", "gather", "has_compress_store", "inline", "knob", "lane_numbers",
     "lanes", "largest", "load", "load_first", "maximum", "minimum", "multiply_add", "order",
     "parallel", "parallel_range", "part", "partition", "prefetch", "real_dtype", "reduce_lanes",
     "registers", "rotate", "scratch", "select", "shuffle", "smallest", "splat", "sqrt", "store",

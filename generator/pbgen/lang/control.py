@@ -1,20 +1,31 @@
 """Unrolling, fork and join, and interruption."""
 
+from functools import cache
 from typing import Any
 
 from pbgen.compiler import ir
 from pbgen.compiler.builder import current
-from pbgen.compiler.builtins import Tasks, truth
+from pbgen.compiler.builtins import Range, Tasks, truth
 from pbgen.compiler.domains import LogInteger
 from pbgen.compiler.types import INDEX
 from pbgen.compiler.values import apply, require
-from pbgen.lang.decorators import inline, knob
+from pbgen.lang.decorators import accuracy_variable, inline, knob
 
 # The least work that is worth a task: at some nanoseconds a unit, about what a wake-up costs.
 GRAIN = knob("grain", LogInteger(64, 1 << 22), lambda machine: machine.wake_nanoseconds // 4)
 
 # The most, so that an interrupt is noticed soon.
 LARGEST_TASK = 1 << 23
+
+
+@cache
+def _turns(name: str, most: int) -> Any:
+    return accuracy_variable(name, LogInteger(1, most))
+
+
+def for_enough(name: str = "iterations", most: int = 1000) -> Any:
+    """`for _ in for_enough():` repeats as often as the accuracy level turns out to need."""
+    return Range(0, current().host.read_knob(_turns(name, most)))
 
 
 def unroll(*bounds: int) -> Any:

@@ -10,6 +10,7 @@ from pbgen.compiler.declarations import Knob
 from pbgen.compiler.space import AS_SERIAL, Options, Space
 from pbgen.machine.model import modelled, seed_config
 from pbgen.machine.record import Machine
+from pbgen.report.cells import drawing
 from pbgen.tuner.profile import Profile
 
 
@@ -30,6 +31,13 @@ def _selector(options: Options, config: Config) -> Iterator[str]:
     if set(config[key("parallel")].values) != {AS_SERIAL}:
         yield f"with several threads: {_value(config[key('parallel')])}"
     yield f"by size: {_value(config[key('serial')])}"
+    for knob in options.accuracy_variables:
+        if any(knob.name in options.reach[name].knobs for name in config[key("serial")].values):
+            yield f"{knob.name}: {_value(config[key(knob.name)])}"
+    if accuracy := options.instance.transform.accuracy:
+        low, high = options.instance.transform.training.sizes
+        share = f"{accuracy.confidence:.1%} of inputs or more"
+        yield f"reached on {share}, at sizes {low:,} to {high:,}"
 
 
 def _heading(profile: Profile) -> str:
@@ -55,7 +63,7 @@ def summary(space: Space, profile: Profile) -> str:
     """What was chosen, for each instance that has a choice."""
     lines = [_heading(profile)]
     for name, options in space.items():
-        if len(options.choices) > 1:
+        if len(options.choices) > 1 or options.instance.level:
             lines += [
                 _title(name, profile),
                 *(f"  {line}" for line in _selector(options, profile.config)),
@@ -75,6 +83,7 @@ def explanation(space: Space, profile: Profile) -> str:
                 f"  the model, {source.formula(formula)}{', agrees' if tuned == model else ':'}"
             )
             lines += [f"    {line}" for line in model if tuned != model]
+        lines += [f"  {line}" for line in drawing(options.cells)] if options.cells else []
         rows = [
             ("knob", "tuned", "modelled", "formula"),
             *_knobs(options, profile.config, profile.machine),

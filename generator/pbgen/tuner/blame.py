@@ -30,7 +30,9 @@ def suspects(space: Space, failure: Failure) -> set[Rule]:
 
 
 def is_indispensable(space: Space, rule: Rule) -> bool:
-    return any(o.choices[name].rule is rule for o in space.values() for name in o.last_resorts)
+    """An accuracy level holds only with the rules that it was tuned with."""
+    needed = ((o, o.choices if o.instance.level else o.last_resorts) for o in space.values())
+    return any(options.choices[name].rule is rule for options, names in needed for name in names)
 
 
 def without(space: Space, config: Config, rules: Iterable[Rule]) -> Config:

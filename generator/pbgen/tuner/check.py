@@ -2,13 +2,13 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import repeat
+from dataclasses import dataclass, replace
+from itertools import product, repeat
 from typing import Any
 
 from pbgen.compiler.cases import Case, Config, Steps
 from pbgen.compiler.domains import Domain, Enum
-from pbgen.compiler.space import AS_SERIAL, Options, Space
+from pbgen.compiler.space import AS_SERIAL, SELECTOR_PARTS, Options, Space
 from pbgen.machine.model import broken_constraints
 from pbgen.machine.record import Machine
 from pbgen.tuner.objective import Measurement, Objective, TrialFailed
@@ -60,6 +60,31 @@ def forced(options: Options, seed: Config, choice: str) -> Config:
     return config | (
         {key("grain"): options.knobs["grain"].domain.at(0)} if "grain" in options.knobs else {}
     )
+
+
+def plainest(space: Space, seed: Config) -> Config:
+    """Fallbacks only: what the other rules are compared with, where there is no reference."""
+    config = dict(seed)
+    for options in space.values():
+        parts = (), Steps((AS_SERIAL,)), Steps((options.last_resorts[-1],))
+        config |= dict(zip(map(options.instance.key, SELECTOR_PARTS), parts, strict=True))
+    return config
+
+
+def shrunk(objective: Objective, failure: Failure) -> Failure:
+    """The same configuration's failure on the smallest input found, and on one thread if it can."""
+    if "hung" in failure.problem or "not finish" in failure.problem:
+        return failure
+    most = failure.spec.size
+    sizes = sorted({*range(min(most, 9)), *_edges(most), *(most * k // 8 for k in range(8))})
+    for size, seed, threads in product(sizes, range(3), sorted({1, failure.threads})):
+        spec = replace(failure.spec, size=size, seed=seed, single=True)
+        try:
+            if size < most:
+                checked(objective, failure.config, spec, threads)
+        except TrialFailed as problem:
+            return replace(failure, spec=spec, threads=threads, problem=str(problem))
+    return failure
 
 
 def _edges(limit: int) -> list[int]:
@@ -114,9 +139,8 @@ def check_instance(
             try:
                 measurement = checked(objective, config, spec, threads)
             except TrialFailed as problem:
-                return Verdict(
-                    name, subject, runs, True, Failure(config, None, spec, threads, str(problem))
-                )
+                failure = Failure(config, None, spec, threads, str(problem))
+                return Verdict(name, subject, runs, True, shrunk(objective, failure))
             exercised |= (name, subject) in measurement.used
         return Verdict(name, subject, runs, exercised, None)
 

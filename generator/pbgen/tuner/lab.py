@@ -24,9 +24,12 @@ BRIEF = 150e-6  # a batch quicker than this is repeated, as its first run mostly
 
 
 class Lab:
-    def __init__(self, program: Program, library: Path, patience: float = 20.0) -> None:
-        """A run is a hang if it goes on for `patience` seconds after being told to stop."""
-        self._program, self._library, self._patience = program, library, patience
+    def __init__(
+        self, program: Program, library: Path, patience: float = 20.0, trusted: Config | None = None
+    ) -> None:
+        """A run is a hang if it goes on for `patience` seconds after being told to stop. An exact
+        transform with no reference has to agree with the `trusted` configuration."""
+        self._bench = _Bench(program, library, patience, trusted)
         self._child: Any = None
         self._sent: dict[str, Any] = {}
 
@@ -49,6 +52,11 @@ class Lab:
     def cost(self, config: Config, spec: Input, threads: int, limit: float) -> float:
         return self._ask("cost", config, spec, threads, limit)
 
+    def accuracy(
+        self, config: Config, spec: Input, threads: int, limit: float
+    ) -> tuple[float, float]:
+        return self._ask("accuracy", config, spec, threads, limit)
+
     def features(self, config: Config, spec: Input) -> Mapping[str, tuple[float, float]]:
         return self._ask("features", config, spec, 1, math.inf)
 
@@ -57,9 +65,8 @@ class Lab:
             # A fork inherits the compiled program, which would take seconds to make again.
             context = multiprocessing.get_context("fork")
             self._pipe, theirs = context.Pipe()
-            bench = _Bench(self._program, self._library, self._patience)
             self._child = context.Process(
-                target=bench.serve, args=(theirs, self._pipe), daemon=True
+                target=self._bench.serve, args=(theirs, self._pipe), daemon=True
             )
             self._child.start()
             theirs.close()
@@ -83,7 +90,10 @@ class Lab:
 class _Bench:
     """The child's side."""
 
-    def __init__(self, program: Program, library: Path, patience: float) -> None:
+    def __init__(
+        self, program: Program, library: Path, patience: float, trusted: Config | None
+    ) -> None:
+        self.trusted, self.config = trusted, dict[str, Any]()
         self.program, self.library, self.patience = program, library, patience
         self.batches: OrderedDict[Input, Batch] = OrderedDict()
         self.threads = 0
@@ -95,13 +105,12 @@ class _Bench:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)  # ends a hang, even with the parent gone
         threadpool_limits(1)  # a reference's BLAS would leave its workers spinning beside a trial
         self.harness = Harness(self.program, self.library)
-        config: dict[str, Any] = {}
         while True:
             try:
                 what, changes, (spec, threads, limit) = pipe.recv()
-                config |= changes
+                self.config |= changes
                 if changes and self.program.tunable:
-                    self.harness.configure(config)
+                    self.harness.configure(self.config)
                 pipe.send(self.answer(what, spec, threads, limit))
             except (EOFError, ConnectionError):
                 return
@@ -124,7 +133,12 @@ class _Bench:
         if spec not in self.batches:
             while sum(3 * batch.nbytes for batch in self.batches.values()) > KEPT_INPUT_BYTES:
                 self.batches.popitem(last=False)
-            self.batches[spec] = Batch(self.program.space[spec.instance].instance, spec)
+            instance = self.program.space[spec.instance].instance
+            batch = self.batches[spec] = Batch(instance, spec)
+            if self.trusted and not (instance.transform.training.reference or instance.level):
+                self.harness.configure(self.trusted)
+                batch.expect_as_now(self.harness, 3 * self.patience / len(batch.calls))
+                self.harness.configure(self.config)
         self.batches.move_to_end(spec)
         return self.batches[spec]
 
@@ -143,6 +157,10 @@ class _Bench:
         while sum(runs) * len(batch.calls) < BRIEF and len(runs) < 4:
             runs.append(batch.run(self.harness, limit))
         return min(runs)
+
+    def accuracy(self, batch: Batch, limit: float) -> tuple[float, float]:
+        seconds = batch.check(self.harness, limit)
+        return batch.result(self.harness, "metric")[0] if seconds < math.inf else math.nan, seconds
 
     def features(self, batch: Batch, limit: float) -> dict[str, tuple[float, float]]:
         transform = batch.instance.transform

@@ -49,6 +49,8 @@ def orthogonal(
 def tune_knobs(session: Session, config: Config) -> Config:
     """Tunes each knob at the sizes where a rule that reads it runs."""
     for name, knob in session.options.knobs.items():
+        if knob.sets_accuracy:
+            continue
         key = session.options.instance.key(name)
         read_at = [size for size in session.affordable if session.reads(config, key, size)]
         sizes = spread(read_at, 4)

@@ -41,5 +41,10 @@ class Objective(Protocol):
     def cost(self, config: Config, spec: Input, threads: int, limit: float) -> float:
         """Runs a configuration that has passed `check` on this input."""
 
+    def accuracy(
+        self, config: Config, spec: Input, threads: int, limit: float
+    ) -> tuple[float, float]:
+        """Runs once and checks the result. Gives the metric, NaN if cut short, and the cost."""
+
     def features(self, config: Config, spec: Input) -> Mapping[str, tuple[float, float]]:
         """The value and the cost of everything that a selector could test about an input."""

@@ -40,7 +40,7 @@ def dumps(profile: Profile) -> str:
     """The machine comes last, so a file that was cut short always lacks some of it."""
     tuned: dict[str, dict[str, Any]] = {}
     for key, value in profile.config.items():
-        instance, _, part = key.partition(".")
+        instance, _, part = key.rpartition(".")
         tuned.setdefault(instance, {})[part] = _plain(value)
     machine = {key: value for key, value in asdict(profile.machine).items() if key != "curves"}
     head = {"format": FORMAT, "library": profile.library}
@@ -101,6 +101,8 @@ class ProfileReader:
                     config[key] = _value(space[name], part, value)
                 except ValueError as problem:
                     raise self.error(f"tuned.{key}", str(problem)) from None
+        for key in (key for key in missing if space[key.rpartition(".")[0]].instance.level):
+            raise self.error(f"tuned.{key}", "is missing, and accuracy cannot be modelled; retune")
         for name, options in space.items():
             if len(list(options.cases(config))) > MAX_CASES:
                 raise self.error(f"tuned.{name}.inputs", f"makes over {MAX_CASES} cases")

@@ -1,5 +1,6 @@
 """The whole search: callees before their callers, and then wherever gains remain."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,6 +13,7 @@ from pbgen.machine.record import Machine
 from pbgen.tuner.axes import cutoff_axes, knob_axes, step_axes
 from pbgen.tuner.bandit import Bandit
 from pbgen.tuner.bottom_up import grow
+from pbgen.tuner.calibration import calibrate
 from pbgen.tuner.ensemble import Ensemble
 from pbgen.tuner.finals import final, losses
 from pbgen.tuner.landmarks import adapt
@@ -58,10 +60,31 @@ class Search:
                 if not self.referee.store.remember(("again", lap), partial(bool, is_worth_it)):
                     break
             self.announce("remaining gains")
-            self.polish([replace(session, until=end) for session in sessions])
+            self.polish(
+                [
+                    replace(session, until=end)
+                    for session in sessions
+                    if not session.options.instance.level
+                ]
+            )
         except OutOfTime:
             self.cut_short = True
         return self.best
+
+    def calibrate(self, config: Config) -> Config:
+        """Settles the accuracy levels, callees first, however long that takes."""
+        groups: dict[Any, list[Session]] = {}
+        for name, options in self.space.items():
+            if options.instance.level:
+                own = replace(self.session(name), referee=replace(self.referee, deadline=math.inf))
+                groups.setdefault((options.instance.transform, options.instance.dtype), []).append(
+                    own
+                )
+        for (transform, _), levels in groups.items():
+            self.announce(f"the accuracy levels of {transform.name}")
+            levels.sort(key=lambda s: transform.accuracy.levels.index(s.options.instance.level))
+            config = calibrate(levels, config)
+        return config
 
     def session(self, name: str) -> Session:
         threads = self.machine.cores if forks(self.space, name) else 1
@@ -111,6 +134,9 @@ class Search:
 
 def _tune_instance(session: Session, seed: Config) -> tuple[Config, Gains]:
     transform, key = session.options.instance.transform, session.options.instance.key
+    if transform.accuracy:  # its rules and its effort are settled
+        config, gain = final(session, seed, [tune_knobs(session, seed)])
+        return config, {"over_model": gain}
     adapts = bool(transform.features and transform.training.special)
     early = session.share(0.4) if adapts else session.share(0.9)
     plain = config = {**seed, key("inputs"): ()} if adapts else seed

@@ -67,7 +67,7 @@ class Session:
 
     def reads(self, config: Config, key: str, size: int) -> bool:
         """Whether a call of this size depends on a part of the configuration."""
-        part = key.partition(".")[2]
+        part = key.rpartition(".")[2]
         if part not in self.options.knobs:
             return part != "parallel" or self.threads > 1
         ran = self.own_choices(config, self.workload([size])) if self.has_time else ()

@@ -13,6 +13,7 @@ from pbgen.compiler.space import Instance
 # Small calls come in batches of different inputs, which the branch predictor cannot learn.
 BATCH_BYTES = 1 << 19
 LARGEST_BATCH = 96
+SHOWN_ELEMENTS = 80
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,28 @@ class WrongResult(Exception):
     pass
 
 
+def _require_fit(instance: Instance, arguments: Any) -> None:
+    names = instance.transform.signature.names
+    if not isinstance(arguments, tuple | list) or len(arguments) != len(names):
+        raise TypeError(f"Training's function must return ({', '.join(names)}), outputs included")
+
+
+def _difference(call: dict[str, Any], name: str, expected: Any) -> str:
+    """Where they differ most; with all the arguments, if those are short."""
+    result, expected = call[name], np.asarray(expected)
+    if result.shape != expected.shape:
+        return f": its shape is {result.shape}, not {expected.shape}"
+    with np.errstate(all="ignore"):
+        gaps = np.nan_to_num(np.abs(result - expected.astype(complex)), nan=np.inf)
+    same = (result == expected) | ((result != result) & (expected != expected))
+    at = np.unravel_index(np.argmax(np.where(same, -1, gaps)), result.shape)
+    text = f" at {list(map(int, at))}: {result[at]}, not {expected[at]}"
+    if sum(map(np.size, call.values())) <= SHOWN_ELEMENTS:
+        shown = call | {f"expected {name}": expected}
+        text += "".join(f"\n    {key} = {np.asarray(x).tolist()}" for key, x in shown.items())
+    return text
+
+
 class Batch:
     def __init__(self, instance: Instance, spec: Input) -> None:
         self.instance, training = instance, instance.transform.training
@@ -58,7 +81,8 @@ class Batch:
         ):
             size = round(spec.size * rng.uniform(0.7, 1.3)) if self.calls else spec.size
             arguments = training.make(spec.pattern, rng, size, instance.dtype)
-            self.expected.append(training.reference(*arguments))
+            _require_fit(instance, arguments)
+            self.expected.append(training.reference(*arguments) if training.reference else {})
             call = dict(zip(instance.transform.signature.names, arguments, strict=True))
             shared = {p.may_be: p.name for p in parameters if p.may_be and spec.in_place}
             call |= {output: call[name] for name, output in shared.items()}
@@ -80,18 +104,31 @@ class Batch:
         count = len(self.calls)
         return harness.time(self.instance.name, self.words, limit * count, trace) / count
 
+    def expect_as_now(self, harness: Harness, limit: float) -> None:
+        """Takes what the present configuration computes as the reference."""
+        if self.check(harness, limit) == np.inf:
+            raise WrongResult("the rule that others are compared with did not finish")
+        parameters = self.instance.transform.signature.parameters
+        written = [p.name for p in parameters if p.access in (Mark.OUT, Mark.INOUT)]
+        self.expected = [{name: call[name].copy() for name in written} for call in self.calls]
+
     def check(self, harness: Harness, limit: float = 1e6, trace: np.ndarray | None = None) -> float:
         """Like run, but from spoilt outputs, and raises WrongResult unless they come out right."""
         for array in self._outputs:
             array[...] = np.nan if array.dtype.kind in "fc" else 0x5A
         seconds = self.run(harness, limit, trace)
-        agree = self.instance.transform.training.agree
+        training = self.instance.transform.training
+        against = "the reference" if training.reference else "another rule's"
         for call, expected in (
             zip(self.calls, self.expected, strict=True) if seconds < np.inf else ()
         ):
             for name, value in expected.items():
-                if not agree(call[name], value):
-                    raise WrongResult(f"'{name}' differs from the reference")
+                if not training.agree(call[name], value):
+                    raise WrongResult(
+                        f"'{name}' differs from {against}{_difference(call, name, value)}"
+                    )
+            if training.is_valid and not training.is_valid(*call.values()):
+                raise WrongResult("is_valid refuses the result")
         if not all(
             np.array_equal(*pair, equal_nan=pair[0].dtype.kind in "fc") for pair in self._inputs
         ):
@@ -99,8 +136,11 @@ class Batch:
         return seconds
 
     def feature(self, harness: Harness, name: str) -> tuple[float, float]:
-        """A feature's value for the first call, and the seconds that it takes a call."""
         for array, original in self._originals:
             np.copyto(array, original)
-        seconds = min(harness.time(self.instance.key(name), self.words) for _ in range(2))
+        return min((self.result(harness, name) for _ in range(2)), key=lambda pair: pair[1])
+
+    def result(self, harness: Harness, name: str) -> tuple[float, float]:
+        """A feature or the metric, for the first call; and the seconds that it takes a call."""
+        seconds = harness.time(self.instance.key(name), self.words)
         return float(self.words[:1, -1].view(float)[0]), seconds / len(self.calls)

@@ -1,0 +1,63 @@
+"""Which cells must come before which, as directions, and the loop orders that respect them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import sympy
+
+from pbgen.compiler.cells.affine import Conditions, equal, is_possible
+from pbgen.compiler.cells.regions import Writer
+from pbgen.compiler.cells.trace import Access
+
+Direction = tuple[int, ...]  # on each axis, the sign of the step from the cell read to the reader
+ANY = (-1, 0, 1)
+
+
+@dataclass(frozen=True)
+class Dependence:
+    writer: Writer
+    read: Access
+    direction: Direction
+
+
+@dataclass(frozen=True)
+class Order:
+    axes: tuple[int, ...]  # the outermost first
+    signs: tuple[int, ...]  # by axis: +1 rises
+
+    def steps(self, direction: Direction) -> tuple[int, ...]:
+        """A direction as the loops see it. It must lead with a step forwards."""
+        return tuple(direction[axis] * self.signs[axis] for axis in self.axes)
+
+    def allows(self, direction: Direction) -> bool:
+        return self.steps(direction) >= (0,) * len(self.axes)
+
+
+def directions(
+    writer: Writer, region: Conditions, read: Access, whole: tuple[int, ...]
+) -> Iterator[Direction]:
+    """Every one that may occur. Along the `whole` axes, cells are computed together."""
+    given = (*writer.array.bounds, *region)
+    options: list[dict[int, Conditions]] = []
+    for axis, (x, (low, high, _, ghost)) in enumerate(
+        zip(writer.array.cell, read.axes, strict=True)
+    ):
+        if axis in whole or low == high == x:
+            options.append({0: ()})
+        elif low is None or ghost in ("wrap", "reflect", "symmetric"):
+            options.append(dict.fromkeys(ANY, ()))
+        else:
+            options.append(_signs(x, low, high, axis) | ({0: ()} if ghost == "edge" else {}))
+    for direction in product(*options):
+        conditions = [c for own, sign in zip(options, direction, strict=True) for c in own[sign]]
+        if not conditions or is_possible((*given, *conditions)):
+            yield direction
+
+
+def _signs(x: sympy.Expr, low: sympy.Expr, high: sympy.Expr, axis: int) -> dict[int, Conditions]:
+    if low == high and (x - low).is_Integer:
+        return {int(sympy.sign(x - low)): ()}
+    y = sympy.Symbol(f"@read{axis}", integer=True, nonnegative=True)
+    steps = {-1: (y - x - 1,), 0: equal(x, y), 1: (x - y - 1,)}
+    return {sign: (y - low, high - y, *step) for sign, step in steps.items()}

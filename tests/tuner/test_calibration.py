@@ -1,0 +1,110 @@
+"""Accuracy levels, on a transform whose accuracy is a known function of its effort."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+
+from pbgen.build.harness import link_harness, words_for
+from pbgen.build.toolchain import Toolchain
+from pbgen.compiler.cases import Steps
+from pbgen.errors import PbgenError
+from pbgen.machine.model import seed_config
+from pbgen.tuner.calibration import RISK, run_length
+from pbgen.tuner.lab import Lab
+from pbgen.tuner.race import Referee
+from pbgen.tuner.search import Search
+from pbgen.tuner.store import Store
+from support import MACHINE, family_from, harness_for
+
+# Each turn halves the error. Inputs are up to the size, so larger ones need more turns.
+SHRINKING = """
+def make(pattern, rng, size, dtype):
+    return np.full(size, size * rng.uniform(0.5, 1)), np.empty(size)
+TRAINING = Training(make, sizes=(16, 128))
+
+@transform(dtypes=[float], training=TRAINING, accuracy=Accuracy({levels}))
+def shrink(a: Annotated[In[T], n], b: Annotated[Out[T], n]): ...
+@shrink.metric
+def error(b):
+    return max(b)
+@shrink.fallback
+def halve(a, b):
+    copy(a, b)
+    for _ in for_enough(most=40):
+        for i in range(n):
+            b[i] = sqrt(b[i] * b[i] / 4)
+@shrink.rule
+def do_nothing(a, b):
+    copy(a, b)
+
+@transform(dtypes=[float], training=TRAINING, accuracy=Accuracy((1, 1e-3)))
+def then_scale(a: Annotated[In[T], n], b: Annotated[Out[T], n]): ...
+@then_scale.metric
+def own_error(b):
+    return max(b)
+@then_scale.fallback
+def nested(a, b):
+    shrink(a, b)
+    for i in range(n):
+        b[i] /= 2000
+"""
+
+
+def calibrated(tmp_path, levels="(200, 1, 1e-6)"):
+    harness = harness_for([family_from(tmp_path, SHRINKING.format(levels=levels)).then_scale])
+    program = harness.program
+    with Lab(program, link_harness(program, Toolchain())) as lab:
+        search = Search(program.space, MACHINE, Referee(lab, Store()))
+        return harness, search.calibrate(seed_config(program.space, MACHINE))
+
+
+@pytest.fixture(scope="module")
+def tuned(tmp_path_factory):
+    return calibrated(tmp_path_factory.mktemp("shrinking"))
+
+
+def test_each_level_gets_just_the_effort_that_it_needs_at_each_size(tuned):
+    _, config = tuned
+    for size in (16, 32, 64, 128):
+        assert config["shrink[float64,1].iterations"].at(size) == math.log2(size)
+        assert 0 <= config["shrink[float64,1e-06].iterations"].at(size) - math.log2(size * 1e6) < 3
+    assert config["shrink[float64,1].serial"].values == ("halve",)
+    assert config["shrink[float64,200].serial"].at(128) in ("do_nothing", "halve")
+
+
+def test_a_nested_call_takes_the_least_level_that_serves_the_outermost_target(tuned):
+    assert tuned[1]["then_scale[float64,0.001].shrink_level"].values == (1,)
+
+
+def test_a_verified_call_retries_at_higher_levels_and_raises_if_none_will_do(tuned):
+    harness, config = tuned
+    harness.configure(config | {"shrink[float64,200].serial": Steps(("do_nothing",))})
+    instance = harness.program.space["shrink[float64,1]"].instance
+
+    def error(entry, start):
+        a, b = np.full(16, start), np.empty(16)
+        harness.time(entry, words_for(instance, [(a, b)]))
+        return b.max()
+
+    assert error(instance.name, 1000.0) > 1 > error(instance.key("verified"), 1000.0)
+    assert error(instance.key("verified"), 16.0) == 1
+    with pytest.raises(ArithmeticError, match="no level of shrink reaches 1"):
+        error(instance.key("verified"), 1e30)
+
+
+def test_a_level_out_of_reach_fails_the_build_with_the_best_that_was_reached(tmp_path):
+    with pytest.raises(PbgenError, match=r"shrink\[float64,1e-30\].* the best gave \d\.\d+e-1[12]"):
+        calibrated(tmp_path, "(1, 1e-30)")
+
+
+def test_a_configuration_short_of_the_confidence_is_seldom_accepted():
+    rng = random.Random(0)
+
+    def is_ever_accepted(reliability):
+        runs = (range(run_length(0.9, attempt)) for attempt in range(16))
+        return any(all(rng.random() < reliability for _ in run) for run in runs)
+
+    assert sum(is_ever_accepted(0.9) for _ in range(4000)) / 4000 < RISK * 1.15
+    assert all(is_ever_accepted(0.995) for _ in range(100))
