@@ -11,12 +11,12 @@ planes, rows, n = Size("planes"), Size("rows"), Size("n")
 
 def arguments(pattern: str, rng: np.random.Generator, size: int, dtype: np.dtype) -> tuple:
     start = rng.random((size // 2 + 1, size + 1, size), dtype)
-    return start, int(rng.integers(6, 13)), 0.125, np.empty_like(start)
+    return start, int(rng.integers(4, 25)), 0.125, np.empty_like(start)
 
 
 @transform(
     dtypes=[np.float32, np.float64],
-    training=Training(arguments, sizes=(16, 512), checked_up_to=40, weight=8),
+    training=Training(arguments, sizes=(16, 256), checked_up_to=40, weight=8),
 )
 def diffuse(
     start: Annotated[In[T], planes, rows, n],

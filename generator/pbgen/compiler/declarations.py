@@ -57,6 +57,7 @@ class Rule:
     default: bool = False
     is_fallback: bool = False
     synthesized: Callable[[dict[str, Any]], None] | None = None  # stages it, instead of the body
+    pays_from: Callable[[Any], int] | None = None  # the size on a machine, if there is no model
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,8 @@ def modelled_choice(rule: Rule, options: Options, machine: Machine) -> str | Non
 
 def _selector(options: Options, machine: Machine) -> dict[str, Any]:
     transform, default = options.instance.transform, options.last_resorts[0]
-    seed = Seed({})
+    rules = (choice.rule for choice in options.choices.values())
+    seed = Seed({rule.pays_from(machine): rule for rule in rules if rule.pays_from})
     if transform.seed:
         seed = evaluate(transform.seed, machine=machine, dtype=options.instance.dtype)
 

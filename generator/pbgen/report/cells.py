@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Any
 
 from pbgen.compiler.cells import grid
 from pbgen.compiler.cells.affine import text
-from pbgen.compiler.cells.arrays import Array
 from pbgen.compiler.cells.plans import Analysis, Plan, Stage
+
+Row = tuple[tuple[tuple[Any, Any], ...], list[str]]  # its spans, and the choices across it
 
 
 def drawing(analysis: Analysis) -> Iterator[str]:
@@ -14,7 +16,7 @@ def drawing(analysis: Analysis) -> Iterator[str]:
         assert analysis.sample is not None
         yield f"choice grid of {array}"
         regions = list(grid.regions(array, writers, analysis.sample))
-        yield from (f"  {line}" for line in _grid(array, regions))
+        yield from (f"  {line}" for line in _grid(regions))
     for plan in analysis.plans:
         yield f"dependency graph{f', preferring {plan.name}' * bool(plan.name)}"
         yield from (f"  {line}" for line in _graph(plan))
@@ -33,12 +35,24 @@ def _span(span: tuple[object, object]) -> str:
     return ":".join(map(text, span))
 
 
-def _grid(array: Array, regions: list[grid.Region]) -> Iterator[str]:
+def _merged(table: list[Row], axis: int = 0) -> Iterator[Row]:
+    """One row for all that are alike and share their first spans."""
+    (first, cells), (last, _) = table[0], table[-1]
+    if all(own == cells for _, own in table):
+        yield tuple((a[0], b[1]) for a, b in zip(first, last, strict=True)), cells
+        return
+    for _, rows in groupby(table, lambda row: row[0][axis]):
+        yield from _merged(list(rows), axis + 1)
+
+
+def _grid(regions: list[grid.Region]) -> Iterator[str]:
     """The last axis runs across."""
     across = dict.fromkeys(region.spans[-1] for region in regions)
+    table = [
+        (down, [*map(_choices, own)]) for down, own in groupby(regions, lambda r: r.spans[:-1])
+    ]
     rows = [["", *map(_span, across)]]
-    for down, own in groupby(regions, lambda region: region.spans[:-1]):
-        rows.append([", ".join(map(_span, down)), *map(_choices, own)])
+    rows += [[", ".join(map(_span, down)), *cells] for down, cells in _merged(table)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rule = " " * (widths[0] + 1) + "+" + "+".join("-" * (width + 2) for width in widths[1:]) + "+"
     yield "   ".join(map(str.ljust, rows[0], widths)).rstrip()
@@ -56,7 +70,7 @@ def _graph(plan: Plan) -> Iterator[str]:
                     *dict.fromkeys(str(written) for written, own in pairs if own in writer.reads)
                 ]
                 listed = ", ".join(
-                    reads if len(reads) < 8 else [*reads[:6], f"{len(reads) - 6} more"]
+                    reads if len(reads) < 6 else [*reads[:4], f"{len(reads) - 4} more"]
                 )
                 yield f"{listed} --{writer.name}--> {writer.target}".lstrip()
         yield f"  {', '.join(f.array.name for f in stage.fillings)}: {_freedom(stage)}"

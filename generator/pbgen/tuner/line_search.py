@@ -56,7 +56,11 @@ def tune_knobs(session: Session, config: Config) -> Config:
         sizes = spread(read_at, 4)
         if sizes and not knob.by_size:
             config = orthogonal(session, config, [Axis(key, knob.domain)], session.workload(sizes))
-        for size in sizes if knob.by_size and session.has_time else ():
+        # What suits a middling size does not reach the largest, which keeps the model or its own.
+        sizes = sorted({*sizes, session.ladder[-1]})
+        for size in sizes if knob.by_size else ():
+            if not (session.has_time and session.reads(config, key, size)):
+                continue
             below = max((other for other in sizes if other < size), default=0)
             above = min((other for other in sizes if other > size), default=math.inf)
             span = partial(config[key].between, math.isqrt(below * size), math.sqrt(above * size))

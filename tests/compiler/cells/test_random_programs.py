@@ -51,7 +51,8 @@ class Program:
     def where(self, data=None):
         first, last, size = self.indices[0], self.indices[-1], self.sizes[-1]
         conditions = [
-            f"({first} + {last} + {last}) % 2 == 0", f"{last} % 3 != 1", f"2 * {first} < {last} + 3",
+            f"({first} + {last} + {last}) % 2 == 0", f"{last} % 3 != 1",
+            f"2 * {first} < {last} + 3",
             f"{last} < {size} // 2", f"{first} == 1 or {last} >= {size} - 2",
             f"not 2 < {last} < 30", *[f"{data} > 0"] * bool(data),
         ]  # fmt: skip

@@ -17,7 +17,7 @@ from pbgen.compiler.declarations import Settled
 from pbgen.compiler.types import INDEX
 from pbgen.compiler.values import Value, apply, require, stage
 from pbgen.compiler.views import View, dense_view
-from pbgen.lang.vectors import maximum, minimum, select
+from pbgen.lang import lanes, maximum, minimum, scratch, select
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,14 @@ class Layout(Settled):
 class Store(NamedTuple):
     view: View
     shifts: tuple[Any, ...] = ()  # added to the first indices
+
+
+def room(dtype: Any, *shape: Any) -> View:
+    """Scratch whose long rows are aligned, and do not all fall in the same sets of a cache."""
+    length, width = stage(shape[-1]), lanes(dtype)
+    vectors = (length + width - 1) // width
+    padded = select(vectors > 2, (vectors + (vectors % 8 == 0)) * width, length)
+    return replace(scratch(dtype, *shape[:-1], padded), shape=shape)
 
 
 class Scope(Settled):

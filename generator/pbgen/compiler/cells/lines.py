@@ -67,6 +67,25 @@ class Line(Settled):
     step: int
     is_vectorized: bool
     sums: View | None  # room for partial sums, if they are wanted
+    height: Any = None  # if it stands for a band of lines that are alike, how many
+
+    def below(self, count: Any) -> "Line":
+        row = self.axis - 1
+        return replace(self, first=(*self.first[:row], self.first[row] + count, self.first[-1]))
+
+    def alike(self, most: Any) -> Any:
+        """How many lines from this one on have the same stretches."""
+        x, y = self.filling.array.cell[-2:]
+        values = self._values(0)
+        for condition in {c: None for piece in self.pieces()[1] for c in piece.region if c.has(x)}:
+            slope = condition.coeff(x)
+            if condition.has(y) or sympy.expand(condition - slope * x).has(x):
+                return 1
+            value, slope = stage(staged(condition, values)), int(slope)
+            change = -(value // slope) if slope > 0 else value // -slope + 1
+            most = select(change > 0, minimum(most, change), most)
+        is_guarded = any(writer.trace.is_guarded for writer in self.filling.writers)
+        return 1 if is_guarded else most
 
     def cell(self, turn: Any) -> tuple[Any, ...]:
         return tuple(
@@ -226,7 +245,8 @@ def by_rule(line: Line, count: Any) -> None:
             raise ValueError(f"at these sizes, no rule computes all of {line.filling.array}")
         for number, way in enumerate(ways):
             if chosen == number:
-                line.run(way, turn, end)
+                for row in range(line.height) if line.height is not None else [None]:
+                    (line if row is None else line.below(row)).run(way, turn, end)
         turn = end
 
 

@@ -160,7 +160,7 @@ def _preferences(array: Array, ranked: list[Writer]) -> list[tuple[str, Filling]
 def _filling(array: Array, ranked: list[Writer]) -> Filling:
     """Without the pieces that earlier ones leave no cell to."""
     pieces: list[tuple[Writer, Conditions]] = []
-    for writer, region in ((writer, region) for writer in ranked for region in writer.regions):
+    for writer, region in ((w, region) for w in ranked for region in w.regions):
         certain = [own for earlier, own in pieces if not earlier.trace.is_guarded]
         if not is_covered((*array.bounds, *region), certain):
             pieces.append((writer, region))

@@ -9,7 +9,7 @@ from typing import Any
 from pbgen.compiler.cells import wavefront
 from pbgen.compiler.cells.arrays import Array, Frame
 from pbgen.compiler.cells.dependences import Order
-from pbgen.compiler.cells.fields import Layout, Scope, Store, number_names
+from pbgen.compiler.cells.fields import Layout, Scope, Store, number_names, room
 from pbgen.compiler.cells.fusion import Fusion, fused, kept_versions
 from pbgen.compiler.cells.lines import can_regroup
 from pbgen.compiler.cells.plans import Analysis, Plan, Stage
@@ -17,7 +17,7 @@ from pbgen.compiler.cells.sweep import Job, Loops
 from pbgen.compiler.cells.traversals import Traversal, traverse
 from pbgen.compiler.cells.wavefront import Wavefront
 from pbgen.compiler.declarations import Rule
-from pbgen.lang import checkpoint, inline, minimum, scratch
+from pbgen.lang import Machine, checkpoint, inline, minimum
 
 FEWEST_TAPS = 9  # in a stencil that partial sums may shorten
 
@@ -75,8 +75,8 @@ def _steps(frame: Frame, plan: Plan, schedule: Schedule) -> Iterator[Step]:
 
 
 def rules(analysis: Analysis) -> list[Rule]:
-    """The model's choice is fused vector loops over the plan with the least work, and the fallback
-    is that plan's plainest."""
+    """The model takes vector loops over the plan with the least work, and fuses them once the
+    arrays outgrow the caches. The fallback is that plan's plainest."""
     frame, transform = analysis.frame, analysis.frame.instance.transform
     found: dict[tuple[Step, ...], Rule] = {}
     for plan in analysis.plans:
@@ -86,10 +86,18 @@ def rules(analysis: Analysis) -> list[Rule]:
             run = partial(_run, frame, steps)
             found.setdefault(steps, Rule(transform.cell_rules[0].body, label, synthesized=run))
         if plan is analysis.plans[0]:
-            best, plainest = own["fused_with_partial_sums"], own["by_cells"]
-            found[best] = replace(found[best], default=True)
+            usual, large = own["by_rows_with_partial_sums"], own["fused_with_partial_sums"]
+            plainest = own["by_cells"]
+            found[usual] = replace(found[usual], default=True)
+            if large != usual:
+                found[large] = replace(found[large], pays_from=partial(_side_in_cache, frame))
             found[plainest] = replace(found[plainest], is_fallback=not transform.has_fallback)
     return list(found.values())
+
+
+def _side_in_cache(frame: Frame, machine: Machine) -> int:
+    rank = max(len(array.extents) for array in frame.arrays if array.access)
+    return round((machine.last_level_bytes / frame.instance.dtype.itemsize) ** (1 / rank))
 
 
 def _run(frame: Frame, steps: tuple[Step, ...], names: dict[str, Any]) -> None:
@@ -100,7 +108,7 @@ def _run(frame: Frame, steps: tuple[Step, ...], names: dict[str, Any]) -> None:
         for loops in step.loops[-1:] if isinstance(step, Wavefront) else [t.loops for t in step]:
             for array in (f.array for f in loops.stage.fillings if not f.array.access):
                 (count, *shape), kept = scope.shape(array.extents), dict(loops.layouts)[array].ring
-                stores[array] = Store(scratch(array.dtype, minimum(count, kept or count), *shape))
+                stores[array] = Store(room(array.dtype, minimum(count, kept or count), *shape))
         if isinstance(step, Wavefront):
             wavefront.run(step, numbers, tuple(map(stores.get, frame.arrays)))
         else:

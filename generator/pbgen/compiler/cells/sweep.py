@@ -17,6 +17,7 @@ from pbgen.compiler.declarations import Settled
 from pbgen.lang import View, function, inline, maximum, scratch
 
 Corner = tuple[Any, ...]
+BAND = 16  # lines; few enough to be still in a cache when their ends are computed
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,13 @@ class Loops(Settled):
         is_along_rows = order.axes[-1] == len(order.axes) - 1 and order.signs[-1] > 0
         vectors = vectors and is_along_rows and not _is_chained(stage, order)
         return cls(frame, stage, order, own, vectors, vectors and sums)
+
+    @property
+    def has_bands(self) -> bool:
+        """Whether several rows can go stretch by stretch, which spares each finding its own."""
+        is_row_major = self.order.axes[-2:] == tuple(range(len(self.order.axes)))[-2:]
+        is_free = all(any(self.order.steps(d)[:-2]) for d in self.stage.directions)
+        return self.is_vectorized and is_row_major and is_free
 
     def job(self, numbers: tuple[Any, ...], stores: Stores) -> "Job":
         own = dict(self.layouts)
@@ -97,7 +105,16 @@ def _nest(loops: Loops, scope: Scope, sums: Any, depth: int, low: Corner, high: 
     axis = loops.order.axes[depth]
     sign, length, fillings = loops.order.signs[axis], high[axis] - low[axis], loops.stage.fillings
     is_chained = _is_chained(loops.stage, loops.order)
-    if depth + 1 < len(low):
+    if depth + 2 == len(low) and loops.has_bands:
+        for filling in fillings:
+            row = low[axis]
+            while row < high[axis]:
+                at = put(low, axis, row)
+                line = Line(scope, filling, at, axis + 1, 1, True, sums)
+                height = line.alike(min(high[axis] - row, BAND))
+                _by_parity(loops, scope, sums, filling, at, high, height)
+                row += height
+    elif depth + 1 < len(low):
         for count in range(length):
             at = put(low, axis, nth(low[axis], high[axis], sign, count))
             _nest(loops, scope, sums, depth + 1, at, high)
@@ -108,17 +125,17 @@ def _nest(loops: Loops, scope: Scope, sums: Any, depth: int, low: Corner, high: 
                 by_rule(Line(scope, filling, at, axis, sign, False, None), 1)
     else:
         for filling in fillings:
-            _by_parity(loops, scope, sums, filling, low, high)
+            _by_parity(loops, scope, sums, filling, low, high, None)
 
 
 @inline
 def _by_parity(
-    loops: Loops, scope: Scope, sums: Any, filling: Filling, low: Corner, high: Corner
+    loops: Loops, scope: Scope, sums: Any, filling: Filling, low: Corner, high: Corner, height: Any
 ) -> None:
     axis = loops.order.axes[-1]
     sign, length = loops.order.signs[axis], high[axis] - low[axis]
     step = 1 if _is_chained(loops.stage, loops.order) else period(filling, axis)
     for residue in range(step):
         first = put(low, axis, nth(low[axis], high[axis], sign, residue))
-        line = Line(scope, filling, first, axis, sign * step, loops.is_vectorized, sums)
+        line = Line(scope, filling, first, axis, sign * step, loops.is_vectorized, sums, height)
         by_rule(line, (length - residue + step - 1) // step)

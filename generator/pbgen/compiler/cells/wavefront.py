@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 
 from pbgen.compiler.cells.affine import staged
 from pbgen.compiler.cells.arrays import Array, Frame
-from pbgen.compiler.cells.fields import Layout, Scope, Store
+from pbgen.compiler.cells.fields import Layout, Scope, Store, room
 from pbgen.compiler.cells.fusion import Fusion
 from pbgen.compiler.cells.sweep import Loops, sweep
 from pbgen.compiler.declarations import Settled
+from pbgen.compiler.values import stage
+from pbgen.compiler.views import is_unit
 from pbgen.lang import (
     LogInteger,
     PowerOfTwo,
@@ -25,16 +27,14 @@ from pbgen.lang import (
     function,
     inline,
     knob,
-    lanes,
     maximum,
     parallel_range,
     part,
-    scratch,
     workers,
 )
 
-DEPTH = knob("wavefront_depth", LogInteger(1, 64), 5, by_size=True)
-BOX_ROWS = knob("box_rows", LogInteger(2, 1024), 48, by_size=True)
+DEPTH = knob("wavefront_depth", LogInteger(1, 16), 9, by_size=True)
+BOX_ROWS = knob("box_rows", LogInteger(2, 192), 96, by_size=True)
 TEAM = knob(
     "threads_per_box",
     PowerOfTwo(1, 64),
@@ -169,15 +169,11 @@ def visit(front: Front, array: Array, zone: Zone, step: Any, action: Callable[..
 
 
 def _rings(front: Front, count: Any, planes: Any, rows: Any) -> tuple[View, ...]:
-    """An odd number of whole vectors in a row keeps rows aligned, and in different cache sets."""
     fusion, rings = front.how.fusion, []
     for array in fusion.arrays[:-1]:
         _, *between, length = front.shape(array)
         between[:1] = [rows] * (len(fusion.cut) - 1)
-        width, versions = lanes(array.dtype), [count + 1] * array.has_versions
-        padded = ((length + width - 1) // width | 1) * width
-        ring = scratch(array.dtype, *versions, planes, *between, padded)
-        rings.append(ring[(slice(None),) * (ring.ndim - 1) + (slice(length),)])
+        rings.append(room(array.dtype, *[count + 1] * array.has_versions, planes, *between, length))
     return tuple(rings)
 
 
@@ -211,11 +207,23 @@ def advance(box: Front, count: Any, source: Any, target: Any, is_last: Any) -> N
             checkpoint()
 
 
-def _slot(kept: View | None, number: Any) -> View | None:
-    """Which need not exist, if the pass has no use for it."""
-    if kept is None:
-        return None
-    return View(kept.address_at(number * kept.strides[0]), kept.shape[1:], kept.strides[1:])
+def _slots(whole: Front, passes: Any) -> tuple[Any, Any]:
+    """Where passes leave the carried array, by turns. The last but one takes the first, so the
+    second can be the result itself, if that is of the same kind."""
+    fusion, frame = whole.how.fusion, whole.how.loops[0].frame
+    carried, last = fusion.carried, fusion.arrays[-1]
+    if carried is None:
+        return None, None
+
+    def slot(is_needed: Any) -> View:
+        planes, *rest = whole.shape(carried)
+        return room(carried.dtype, planes * is_needed, *rest)
+
+    result = whole.stores[frame.arrays.index(last)].view
+    is_alike = (last.dtype, last.extents) == (carried.dtype, carried.extents[1:])
+    return slot(passes > 1), result if is_alike and is_unit(result.strides[-1]) else slot(
+        passes > 2
+    )
 
 
 @inline
@@ -224,7 +232,7 @@ def run(how: Wavefront, numbers: tuple[Any, ...], stores: tuple[Any, ...]) -> No
     carried, shape = fusion.carried, whole.shape(fusion.arrays[-1])
     versions = whole.scope().shape(carried.extents)[0] if carried else 1
     passes = max((versions + DEPTH - 1) // DEPTH, 1) if carried else 1
-    kept = scratch(carried.dtype, min(passes - 1, 2), *whole.shape(carried)) if carried else None
+    slots = _slots(whole, stage(passes))
     others = whole.shape(carried or fusion.arrays[-1])
     planes, rows = max(shape[0], others[0]), max(shape[1], others[1])
     if planes == 0 or rows == 0:
@@ -238,7 +246,7 @@ def run(how: Wavefront, numbers: tuple[Any, ...], stores: tuple[Any, ...]) -> No
     down = min((crews + across - 1) // across, planes)
     for number in range(passes):
         own = part(versions, passes, number)
-        source, target = [_slot(kept, (number + k) % 2) for k in (1, 0)]
+        source, target = slots if not carried or (passes - number) % 2 else slots[::-1]
         for crew in parallel_range(crews):
             for box in range(crew, down * across, crews):
                 a, b = part(planes, down, box // across), part(rows, across, box % across)
