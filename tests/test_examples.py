@@ -60,11 +60,11 @@ def test_kmeans_meets_its_levels_on_fresh_inputs(built, rng):
 
     def explained(level, **options):
         size = rng.integers(300, 4000)
-        points = rng.choice(6 * rng.normal(size=(12, 4)), size) + rng.normal(size=(size, 4))
+        points = rng.choice(10 * rng.normal(size=(12, 4)), size) + rng.normal(size=(size, 4))
         centres, labels = lib.kmeans(points, 16, accuracy=level, **options)
         return 1 - ((points - centres[labels]) ** 2).sum() / (size * points.var(0).sum())
 
-    for level in (0.6, 0.85, 0.93):
+    for level in (0.6, 0.85, 0.95):
         assert np.mean([explained(level) >= level for _ in range(200)]) > 0.85
     assert all(explained(0.6, verify=True) >= 0.6 for _ in range(300))
     with pytest.raises(ValueError, match="none reaches"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ._core import Kernel
 
-as_array = np.asanyarray
+_KINDS = "buifc"
 
 
 class Kernels:
@@ -23,16 +23,21 @@ class Kernels:
             for dtype, levels in names.items()
         }
 
-    def dtype_for(self, *arrays: np.ndarray) -> np.dtype:
-        """The narrowest that they can all be cast to safely; of their own kind if any is."""
-        common = np.result_type(*arrays) if arrays else next(iter(self._kernels))
+    def dtype_for(self, *values: Any) -> np.dtype:
+        """The narrowest that they can all be cast to safely; of their own kind if any is. Lists and
+        Python's numbers have a kind, but no width."""
+        typed = [np.asarray(value).dtype for value in values if hasattr(value, "dtype")]
+        plain = [np.asarray(value) for value in values if not hasattr(value, "dtype")]
+        weak = [x.dtype.type(0).item() if x.dtype.kind in _KINDS else x for x in plain if x.size]
+        common = np.result_type(*typed, *weak) if typed or weak else next(iter(self._kernels))
         if common in self._kernels:
             return common
-        safe = [dtype for dtype in self._kernels if np.can_cast(common, dtype)]
-        if not safe:
-            listed = ", ".join(map(str, self._kernels))
-            raise TypeError(f"{self._name} takes {listed}, and {common} cannot be cast safely")
-        return min(safe, key=lambda dtype: ("buifc".index(dtype.kind), dtype.itemsize))
+        if safe := [dtype for dtype in self._kernels if np.can_cast(common, dtype)]:
+            return min(safe, key=lambda dtype: (_KINDS.index(dtype.kind), dtype.itemsize))
+        if not typed and (alike := [dtype for dtype in self._kernels if _is_like(common, dtype)]):
+            return max(alike, key=lambda dtype: dtype.itemsize)
+        listed = ", ".join(map(str, self._kernels))
+        raise TypeError(f"{self._name} takes {listed}, and {common} cannot be cast safely")
 
     def choose(self, dtype: np.dtype, accuracy: Any = None, verify: bool = False) -> Kernel:
         """For the least accurate level that is enough."""
@@ -47,13 +52,19 @@ class Kernels:
         raise ValueError(f"{self._name} has the accuracy levels {levels}; none reaches {accuracy}")
 
 
+def _is_like(given: np.dtype, wanted: Any) -> bool:
+    return np.can_cast(given, wanted, "same_kind") or given.kind + np.dtype(wanted).kind == "iu"
+
+
 def read(name: str, value: Any, dtype: Any, ndim: int) -> np.ndarray:
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array, and its mask would be ignored")
     array = np.asarray(value)
     if array.ndim != ndim:
         raise ValueError(f"{name} must have {ndim} dimension{'s' * (ndim > 1)}, not {array.ndim}")
-    converted = array.astype(dtype, casting="same_kind" if array.size else "unsafe", copy=False)
+    if array.size and not _is_like(array.dtype, dtype):
+        raise TypeError(f"{name} holds {array.dtype}, which cannot be cast to {np.dtype(dtype)}")
+    converted = array.astype(dtype, copy=False)
     if converted is not array and converted.dtype.kind in "iu" and (converted != array).any():
         raise OverflowError(f"{name} has values that do not fit in {converted.dtype}")
     return converted

@@ -5,6 +5,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyObject
 from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_INCREF
@@ -163,7 +164,7 @@ cdef class Parameter:
             return word
         if self.kind == b"u" and self.itemsize == 8:
             return <unsigned long long>value
-        word = value
+        word = value if type(value) is int else PyNumber_Index(value)
         if not self.least <= word <= self.greatest:
             raise OverflowError(f"{self.name} = {value} does not fit in {self.dtype}")
         return word

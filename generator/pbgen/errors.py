@@ -2,7 +2,11 @@
 
 import linecache
 from dataclasses import dataclass
+from pathlib import Path
 from traceback import FrameSummary
+
+NO_RULE = "at these sizes, no rule computes all of"  # how cell rules refuse a call
+_OUR_CODE = tuple(str(Path(__file__).with_name(folder)) for folder in ("compiler", "lang"))
 
 
 class PbgenError(Exception):
@@ -46,7 +50,8 @@ class CompileError(PbgenError):
     def __str__(self) -> str:
         if not self.positions:
             return self.message
-        first, *callers = self.positions
+        authors = [own for own in self.positions if not own.file.startswith(_OUR_CODE)]
+        first, *callers = authors or self.positions
         lines = [f"{first}: {self.message}", first.excerpt()]
         for caller in list(dict.fromkeys(callers))[:5]:
             lines += [f"{caller}: called from here", caller.excerpt()]

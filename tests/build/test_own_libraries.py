@@ -123,7 +123,7 @@ def test_sizes_that_no_input_has_are_arguments_and_updates_are_in_place(lib):
     [
         (lambda lib: lib.halve([1.0], 1), ValueError, "a must have 2 dimensions"),
         (lambda lib: lib.halve([[1j]], 1), TypeError, "complex128 cannot be cast"),
-        (lambda lib: lib.halve([["a"]], 1), TypeError, "cannot be cast"),
+        (lambda lib: lib.halve([["a"]], 1), TypeError, "StrDType|cannot be cast"),
         (lambda lib: lib.halve(np.ma.ones((2, 2)), 1), TypeError, "mask"),
         (lambda lib: lib.halve([[1, 2]], 1, out=np.empty((1, 2))), ValueError, r"shape \(1, 1\)"),
         (lambda lib: lib.halve([[1, 2]], 1, out=np.empty((1, 1), "f4")), TypeError, "float64"),
@@ -157,9 +157,17 @@ def test_c_functions_are_called_and_a_changed_header_is_noticed(lib):
 
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
-    [("erf", "no_such", "finds no definition"), ('["m"]', '["nil"]', "finds no library nil")],
+    [
+        ("erf", "no_such", "finds no definition"),
+        ('["m"]', '["nil"]', "finds no library nil"),
+        (
+            "length: int) -> None",
+            "length: int) -> float",
+            "twice.c has no function of this name and these types",
+        ),
+    ],
 )
-def test_what_the_linker_lacks_is_reported_at_its_declaration(old, new, complaint):
+def test_what_c_lacks_is_reported_at_its_declaration(old, new, complaint):
     start("lacking", KERNELS.replace(old, new))
     output = pbgen("build", "lacking", "--effort", "model", fails=True)
     assert complaint in output and "__init__.py:" in output and "undefined" not in output
@@ -175,3 +183,22 @@ def test_check_shrinks_a_disagreement_between_rules():
     output = pbgen("check", "slip", fails=True)
     assert "input of size 5" in output and "'b' differs from another rule's at [4]" in output
     assert "expected b = [" in output
+
+
+def test_rules_may_need_a_least_size_and_lists_fit_any_width():
+    start(
+        "slopes",
+        PRELUDE
+        + """
+@transform(dtypes=[np.float32], training=Training())
+def slope(a: Annotated[In[T], n], b: Annotated[Out[T], n]): ...
+@slope.cell(priority=1)
+def forwards(a, b, i):
+    b[i] = a[i + 1] - a[i]
+@slope.cell
+def backwards(a, b, i):
+    b[i] = a[i] - a[i - 1]
+""",
+    )
+    pbgen("build", "slopes", "--effort", "model")
+    assert python(unpacked(), "import slopes; print(slopes.slope([1, 2.5]))") == "[1.5 1.5]"

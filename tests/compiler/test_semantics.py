@@ -433,3 +433,28 @@ def test_sums_and_extremes_loop_at_run_time():
     got = compiled(kernel)(values)
     kernel(values)
     assert np.array_equal(got, values)
+
+
+def test_reductions_keep_a_nan_wherever_it_is():
+    def kernel(a):
+        rest = a[3:]
+        a[0], a[1] = max(rest), min(rest[i] for i in range(len(rest)))
+        a[2] = max(rest[i] for i in (0, 1, 2))
+
+    run = compiled(kernel, float)
+    assert all(np.isnan(run([0, 0, 0, *np.roll([np.nan, 1, 2], k)])[:3]).all() for k in range(3))
+
+
+def test_everyday_arithmetic_means_what_it_does_in_numpy():
+    def kernel(a):
+        n, x = len(a), a[0]
+        a[1] = (1 if x > 2 else 0.5 if x > 1 else -1) * x**3 + np.sum(a[4:]) / n
+        a[2] = np.exp(-x) + np.abs(np.arctan2(x, -1)) + np.sqrt(np.maximum(x, 2))
+        a[3] = sum(a[k] for k in range(4, n) if k not in (5, n - 1))
+
+    run = compiled(kernel, np.float32)
+    for x in (0.5, 1.5, 2.5):
+        a = np.float32([x, 0, 0, 0, 1, 2, 4, 8])
+        got = run(a)
+        kernel(a)
+        assert np.allclose(got, a, rtol=1e-6)

@@ -52,8 +52,8 @@ def nested(a, b):
 """
 
 
-def calibrated(tmp_path, levels="(200, 1, 1e-6)"):
-    harness = harness_for([family_from(tmp_path, SHRINKING.format(levels=levels)).then_scale])
+def calibrated(tmp_path, levels="(200, 1, 1e-6)", text=SHRINKING):
+    harness = harness_for([family_from(tmp_path, text.format(levels=levels)).then_scale])
     program = harness.program
     with Lab(program, link_harness(program, Toolchain())) as lab:
         search = Search(program.space, MACHINE, Referee(lab, Store()))
@@ -97,6 +97,13 @@ def test_a_verified_call_retries_at_higher_levels_and_raises_if_none_will_do(tun
 def test_a_level_out_of_reach_fails_the_build_with_the_best_that_was_reached(tmp_path):
     with pytest.raises(PbgenError, match=r"shrink\[float64,1e-30\].* the best gave \d\.\d+e-1[12]"):
         calibrated(tmp_path, "(1, 1e-30)")
+
+
+def test_a_rare_input_that_nothing_can_reach_does_not_fail_the_build(tmp_path):
+    text = SHRINKING.replace(
+        "size * rng.uniform(0.5, 1)", "1e99 if rng.random() < 0.01 else 1.0 * size"
+    )
+    assert calibrated(tmp_path, text=text)[1]["shrink[float64,1].iterations"].at(128) == 7
 
 
 def test_a_configuration_short_of_the_confidence_is_seldom_accepted():

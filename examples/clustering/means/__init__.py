@@ -32,7 +32,7 @@ def points_in_all(n: int) -> int:
 
 
 def blobs(pattern: str, rng: np.random.Generator, size: int, dtype: np.dtype) -> tuple:
-    middles = 6 * rng.normal(size=(12, 4))
+    middles = 10 * rng.normal(size=(12, 4))
     points = (rng.choice(middles, size + 16) + rng.normal(size=(size + 16, 4))).astype(dtype)
     return points, np.empty((16, 4), dtype), np.empty(len(points), np.int64)
 
@@ -46,7 +46,7 @@ def is_valid(points: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> boo
     dtypes=[np.float64],
     training=Training(blobs, sizes=(256, 4096), is_valid=is_valid, checked_up_to=300),
     size=points_in_all,
-    accuracy=Accuracy((0.6, 0.85, 0.93)),
+    accuracy=Accuracy((0.6, 0.85, 0.95)),
 )
 def kmeans(
     points: Annotated[In[T], n, d],

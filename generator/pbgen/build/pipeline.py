@@ -15,12 +15,13 @@ from pbgen.build import wheel
 from pbgen.build.files import cache_folder, digest, write_text
 from pbgen.build.harness import link_harness
 from pbgen.build.library import Library
-from pbgen.build.toolchain import Toolchain
+from pbgen.build.toolchain import Toolchain, authors_unit
+from pbgen.compiler import source
 from pbgen.compiler.cases import Config
 from pbgen.compiler.declarations import Rule
 from pbgen.compiler.driver import compile_frozen, compile_tunable
 from pbgen.compiler.program import Program
-from pbgen.errors import PbgenError
+from pbgen.errors import CompileError, PbgenError
 from pbgen.machine import probe
 from pbgen.machine.model import seed_config
 from pbgen.machine.record import Machine
@@ -116,6 +117,7 @@ def starting_point(
     target = choose_target(request.target or (reader.machine.target if reader else None))
     progress.stage("Compiling the rules")
     program = compile_tunable(library.transforms(), target, checked)
+    _require_as_declared(program, toolchain)
     if reader:
         profile, missing = reader.read(program.space, ignore_others=library.is_partial)
         if missing:
@@ -125,6 +127,18 @@ def starting_point(
     machine = machine_for(target, toolchain, request.fresh_probe, progress)
     machine = replace(machine, cores=request.threads or machine.cores)
     return program, Profile(library.name, machine, seed_config(program.space, machine))
+
+
+def _require_as_declared(program: Program, toolchain: Toolchain) -> None:
+    for external, file in [(own, own.file) for own in program.externals if own.file]:
+        try:
+            toolchain.compile([authors_unit(replace(program, externals=(external,)), file)])
+        except PbgenError as error:
+            if "declaration of " + external.body.__name__ + ":" not in str(error):
+                raise
+            message = f"{file.name} has no function of this name and these types"
+            hint = "int is int64_t, and float is double"
+            raise CompileError(f"{message}; {hint}", source.position_of(external.body)) from None
 
 
 def build(request: Request) -> Built:

@@ -3,7 +3,7 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,16 +48,18 @@ def units_of(program: Program, threads_variable: str, stopwatch: bool) -> list[U
     )
     flags = ("-O1" if program.checked else "-O3", *program.target.flags)
     kernels = [Unit(name, text, flags) for name, text in program.sources().items()]
-    return [*units, Unit("index.c", index), *kernels, *_authors_units(program)]
+    files = dict.fromkeys(external.file for external in program.externals if external.file)
+    return [*units, Unit("index.c", index), *kernels, *(authors_unit(program, f) for f in files)]
 
 
-def _authors_units(program: Program) -> Iterator[Unit]:
-    """The headers beside a file are part of what is cached."""
-    for path in dict.fromkeys(external.file for external in program.externals if external.file):
-        headers = digest([header.read_bytes() for header in sorted(path.parent.glob("*.h"))])
-        text = f"#line 1 {printer.string(str(path))}\n{path.read_text('utf-8-sig', 'replace')}\n"
-        flags = "-O3", *program.target.flags, f"-I{path.parent}", f"-DPB_HEADERS={headers}"
-        yield Unit(path.name, text, flags)
+def authors_unit(program: Program, path: Path) -> Unit:
+    """Followed by a test of each declaration. The headers beside it are part of what is cached."""
+    headers = digest([header.read_bytes() for header in sorted(path.parent.glob("*.h"))])
+    text = f"#line 1 {printer.string(str(path))}\n{path.read_text('utf-8-sig', 'replace')}\n"
+    own = (external for external in program.externals if external.file == path)
+    text += "".join(printer.print_type_test(e.prototype(), e.read_only) for e in own)
+    flags = "-O3", *program.target.flags, f"-I{path.parent}", f"-DPB_HEADERS={headers}"
+    return Unit(path.name, text, flags)
 
 
 class Toolchain:

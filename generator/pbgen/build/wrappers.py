@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import dataclass
+from typing import Any
 
 from jinja2 import StrictUndefined, Template
 
@@ -50,8 +51,8 @@ class Wrapper:
 
     @property
     def generic(self) -> list[str]:
-        """The arrays that decide the dtype."""
-        return [p.name for p in self.inputs if p.access and p.annotation is T]
+        """The inputs that decide the dtype."""
+        return [p.name for p in self.inputs if p.annotation is T or p.annotation is Any]
 
     @property
     def sources(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pbgen.compiler import reductions
+from pbgen.compiler import maths, reductions
 from pbgen.compiler.complexes import Complex
 from pbgen.compiler.forms import is_staged
 from pbgen.compiler.types import BOOL
@@ -26,7 +26,7 @@ class Range:
 
     def __iter__(self) -> Any:
         raise CompileError(
-            "only `for`, sum(), min() and max() go through a range with run-time bounds"
+            "a range with run-time bounds takes `for`, sum(), or min() and max() with no `if`"
         )
 
     def __reversed__(self) -> Any:
@@ -115,6 +115,10 @@ def call(function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
             isinstance(function, type) and issubclass(function, np.generic)
         ):
             return Value.astype(*arguments, function)  # type: ignore[call-arg]
+    if any(isinstance(x, Value | View) for x in arguments) and maths.is_maths(function):
+        if keywords:
+            raise CompileError(f"{function.__name__}() takes no keywords here")
+        return maths.call(function, arguments)
     if function is print:
         raise CompileError("print() would run once, while compiling")
     return function(*arguments, **keywords)

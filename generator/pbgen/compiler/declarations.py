@@ -11,7 +11,7 @@ import numpy as np
 from pbgen.compiler import source
 from pbgen.compiler.builder import current
 from pbgen.compiler.domains import Domain
-from pbgen.compiler.signature import Signature
+from pbgen.compiler.signature import Signature, T
 from pbgen.compiler.sizes import Ghost, Size
 from pbgen.compiler.training import Accuracy, Training
 from pbgen.compiler.types import as_dtype
@@ -155,6 +155,8 @@ class Transform(Staged):
         other parameters are its indices. It applies `where` its guard holds and all that it reads
         exists, unless a rule of higher priority does. `reassociate` lets its sums be regrouped."""
         _require_guard(where)
+        if body is not None and getattr(body, "__name__", "<lambda>") == "<lambda>":
+            raise CompileError("a guard is given by name: @t.cell(where=lambda i: i > 0)")
         if type(priority) not in (int, float):
             raise CompileError("a priority is a number; the higher is taken first")
         if body is None:
@@ -175,13 +177,14 @@ class Transform(Staged):
             raise CompileError(f"{name!r} cannot be the name of a new array in {self.name}")
         if not shape:
             raise CompileError("an intermediate array has a name, and then its sizes")
-        ghost = ghost if isinstance(ghost, Ghost) else Ghost(ghost)
+        if not isinstance(ghost, Ghost):
+            ghost = Ghost(*ghost) if isinstance(ghost, tuple) else Ghost(ghost)
         ghost.for_axes(len(shape))
         self.intermediates.append(
             Intermediate(
                 name,
                 tuple(map(Size.of, shape)),
-                None if dtype is None else as_dtype(dtype),
+                None if dtype is None or dtype is T else as_dtype(dtype),
                 None if versions is None else Size.of(versions),
                 ghost,
                 Position.of_frame(traceback.extract_stack(limit=2)[0]),

@@ -6,18 +6,21 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from pbgen.compiler import builtins, ir, reductions
 from pbgen.compiler.builder import current
 from pbgen.compiler.builtins import truth
 from pbgen.compiler.complexes import is_complex
 from pbgen.compiler.declarations import Knob
+from pbgen.compiler.forms import is_staged
 from pbgen.compiler.frames import Closure, Frame, Unset
 from pbgen.compiler.joins import Join
 from pbgen.compiler.operations import OPERATIONS
 from pbgen.compiler.sizes import Size
 from pbgen.compiler.source import position
 from pbgen.compiler.types import BOOL
-from pbgen.compiler.values import NUMBERS, Value, apply, common_type
+from pbgen.compiler.values import NUMBERS, Value, common_type, either
 from pbgen.compiler.views import View
 from pbgen.errors import CompileError
 
@@ -26,6 +29,12 @@ def _is(first: Any, second: Any) -> bool:
     if first is not None and second is not None and Value in (type(first), type(second)):
         raise CompileError("`is` cannot compare run-time values; use ==")
     return first is second
+
+
+def _is_in(x: Any, items: Any) -> Any:
+    if isinstance(items, tuple | list) and is_staged([x, items]):
+        return builtins.call(any, [[x == item for item in items]], {})
+    return x in items
 
 
 OPERATORS: dict[type, Callable[..., Any]] = {
@@ -38,7 +47,7 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Not: lambda x: truth(x) ^ True if not isinstance(x, Value) else ~truth(x),
     ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge,
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Is: _is, ast.IsNot: lambda a, b: not _is(a, b),
-    ast.In: lambda x, items: x in items, ast.NotIn: lambda x, items: x not in items,
+    ast.In: _is_in, ast.NotIn: lambda x, items: _is_in(x, items) ^ True,
 }  # fmt: skip
 
 _HINTS = {
@@ -78,7 +87,8 @@ def _evaluate(frame: Frame, node: ast.expr) -> Any:
         case ast.Attribute():
             return _resolve(getattr(value_of(node.value), node.attr))
         case ast.Subscript():
-            return value_of(node.value)[value_of(node.slice)]
+            holder, key = subscript(frame, node)
+            return holder[key]
         case ast.Slice():
             return slice(*(part and value_of(part) for part in (node.lower, node.upper, node.step)))
         case ast.Tuple():
@@ -128,6 +138,24 @@ def _evaluate(frame: Frame, node: ast.expr) -> Any:
     raise unsupported(node)
 
 
+def subscript(frame: Frame, node: ast.Subscript) -> tuple[Any, Any]:
+    """What is indexed, and by what. Of a view, a[i][j] is a[i, j], which a cell rule can follow."""
+    before: tuple[Any, ...] = ()
+    if isinstance(node.value, ast.Subscript):
+        with frame.at(node.value):
+            holder, key = subscript(frame, node.value)
+            keys = key if isinstance(key, tuple) else (key,)
+            is_row = isinstance(holder, View) and len(keys) < holder.ndim
+            is_row = is_row and not any(isinstance(part, slice) for part in keys)
+            holder, before = (holder, keys) if is_row else (holder[key], ())
+    else:
+        holder = evaluate(frame, node.value)
+    key = evaluate(frame, node.slice)
+    if isinstance(holder, np.ndarray) and is_staged(key):
+        raise CompileError("a NumPy array takes compile-time indices only; pass it as an argument")
+    return holder, (*before, *(key if isinstance(key, tuple) else (key,))) if before else key
+
+
 def assign(frame: Frame, target: ast.expr, value: Any) -> None:
     with frame.at(target):
         match target:
@@ -136,7 +164,8 @@ def assign(frame: Frame, target: ast.expr, value: Any) -> None:
                 frame.variables[target.id] = value
                 frame.assigned_at[target.id] = position(frame.file, target)
             case ast.Subscript():
-                evaluate(frame, target.value)[evaluate(frame, target.slice)] = value
+                holder, key = subscript(frame, target)
+                holder[key] = value
             case ast.Tuple() | ast.List():
                 items = list(value)
                 if len(items) != len(target.elts):
@@ -187,34 +216,26 @@ def _reduced(
     frame: Frame, function: Any, item: ast.expr, generators: list[ast.comprehension]
 ) -> Any:
     """Unrolled like any comprehension, but for the loops whose bounds only run time knows."""
-    for depth, generator in enumerate(generators):
-        is_range = (
-            isinstance(generator.iter, ast.Call) and ast.unparse(generator.iter.func) == "range"
-        )
-        if is_range and not any(other.ifs for other in generators[depth:]):
-            rest = partial(_over_range, frame, function, item, generators[depth:])
-            return builtins.call(
-                function, [[rest() for _ in _turns(frame, generators[:depth])]], {}
-            )
-    return builtins.call(function, [[evaluate(frame, item) for _ in _turns(frame, generators)]], {})
+    first, *others = generators
+    if function is not sum and any(generator.ifs for generator in generators):
+        values = [evaluate(frame, item) for _ in _turns(frame, generators)]
+        return reductions.over_items(function, values)
 
+    def term(conditions: list[ast.expr]) -> Any:
+        if conditions:
+            holds = truth(evaluate(frame, conditions[0]))
+            return _choose(frame, item, holds, partial(term, conditions[1:]), lambda: 0)
+        return _reduced(frame, function, item, others) if others else evaluate(frame, item)
 
-def _over_range(
-    frame: Frame, function: Any, item: ast.expr, generators: list[ast.comprehension]
-) -> Any:
-    def inner(value: Any) -> Any:
+    def turn(value: Any) -> Any:
         current().step()
-        assign(frame, generators[0].target, value)
-        return (
-            _reduced(frame, function, item, generators[1:])
-            if generators[1:]
-            else evaluate(frame, item)
-        )
+        assign(frame, first.target, value)
+        return term(first.ifs)
 
-    items = evaluate(frame, generators[0].iter)
+    items = evaluate(frame, first.iter)
     if isinstance(items, builtins.Range):
-        return reductions.over_range(function, (items.start, items.stop, items.step), inner)
-    return builtins.call(function, [list(map(inner, items))], {})
+        return reductions.over_range(function, (items.start, items.stop, items.step), turn)
+    return reductions.over_items(function, list(map(turn, items)))
 
 
 def _short_circuit(frame: Frame, node: ast.BoolOp, operands: list[ast.expr]) -> Any:
@@ -268,7 +289,7 @@ def _choose(frame: Frame, node: ast.expr, condition: Any, *branches: Callable[[]
     type_, (then, otherwise) = common_type(*results), results
     if type_ == BOOL and (condition is then or condition is otherwise):
         return condition | otherwise if condition is then else condition & then
-    return apply("select", type_, condition, then, otherwise)
+    return either(condition, then, otherwise)
 
 
 def _is_scalar(value: Any) -> bool:

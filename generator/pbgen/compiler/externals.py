@@ -43,6 +43,11 @@ class External(Staged):
     def annotations(self) -> dict[str, Any]:
         return inspect.get_annotations(self.body, eval_str=True)
 
+    @property
+    def read_only(self) -> list[bool]:
+        notes = (self.annotations[name] for name in inspect.signature(self.body).parameters)
+        return [Mark.IN in getattr(note, "__metadata__", ()) for note in notes]
+
     def prototype(self) -> ir.Function:
         names, returned = inspect.signature(self.body).parameters, self.annotations.get("return")
         parameters = tuple(ir.Var(_type(self.annotations.get(name)), name) for name in names)

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 from pbgen.compiler import ir
 from pbgen.compiler.operations import OPERATIONS, type_of
@@ -63,6 +64,22 @@ def print_index(
         "    return NULL;\n}\n",
     ]
     return "\n".join(lines)
+
+
+def print_type_test(function: ir.Function, read_only: Sequence[bool]) -> str:
+    """Does not compile unless the author's C function has this type, with or without `const`."""
+    unit, name = _Unit(), function.name
+    spellings = (
+        {unit.type(parameter.type), "const " * is_const + unit.type(parameter.type)}
+        for parameter, is_const in zip(function.parameters, read_only, strict=True)
+    )
+    types = (
+        f"{unit.result(function)}({', '.join(own) or 'void'})"
+        for own in product(*map(sorted, spellings))
+    )
+    test = " || ".join(f"__builtin_types_compatible_p(__typeof__({name}), {own})" for own in types)
+    includes = "#include <stdbool.h>\n#include <stdint.h>\n"
+    return f'{includes}#line 1 "declaration of {name}"\n_Static_assert({test}, "");\n'
 
 
 def _suffix(type_: Type) -> str:

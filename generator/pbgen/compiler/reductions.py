@@ -1,6 +1,8 @@
 """sum(), min() and max() over what only run time can count: a view, or a range."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
@@ -17,6 +19,20 @@ from pbgen.errors import CompileError
 def combiner(function: Any) -> Callable[[Any, Any], Any]:
     name = function.__name__
     return add if function is sum else lambda a, b: apply(name, common_type(a, b), a, b)
+
+
+def _joined(function: Any, total: Any, item: Any) -> Any:
+    """Unlike min(a, b), a reduction keeps every NaN, as NumPy's do."""
+    joined = combiner(function)(total, item)
+    if function is sum or joined.dtype.kind != "f" or joined.type.kind != "scalar":
+        return joined
+    return apply("select", joined.type, item != item, item, joined)
+
+
+def over_items(function: Any, items: list[Any]) -> Any:
+    if function is sum or not any(isinstance(item, Value) for item in items):
+        return function(items)
+    return reduce(partial(_joined, function), items)
 
 
 def over_range(function: Any, bounds: tuple[Any, Any, Any], item: Callable[[Value], Any]) -> Any:
@@ -39,7 +55,7 @@ def over_range(function: Any, bounds: tuple[Any, Any, Any], item: Callable[[Valu
         first = lower(_neutral(function, variable.type.dtype), variable.type)
         builder.emit(ir.Declare(binds=(variable,), inputs=(first,)))
     with builder.reopened(region):
-        total = combiner(function)(form.rebuild(map(builder.let, variables)), value)
+        total = _joined(function, form.rebuild(map(builder.let, variables)), value)
         for variable, node in zip(variables, form.flatten(total), strict=True):
             builder.emit(ir.Assign(variable, inputs=(node,)))
     inputs = tuple(lower(bound, INDEX) for bound in bounds)
@@ -55,4 +71,5 @@ def _neutral(function: Any, dtype: np.dtype) -> Any:
 def over_view(function: Any, view: Any) -> Any:
     if not isinstance(view, View):
         return view
+    view = replace(view, checks_bounds=False)
     return over_range(function, (0, view.shape[0], 1), lambda i: over_view(function, view[i]))

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from pbgen.compiler import ir, source
 from pbgen.compiler.builder import current
 from pbgen.compiler.builtins import Range, Tasks, truth
-from pbgen.compiler.expressions import OPERATORS, assign, evaluate, unsupported
+from pbgen.compiler.expressions import OPERATORS, assign, evaluate, subscript, unsupported
 from pbgen.compiler.frames import Frame
 from pbgen.compiler.joins import Join
 from pbgen.compiler.types import BOOL, INDEX
@@ -126,7 +126,7 @@ class _Runner:
             return old
 
         if isinstance(node.target, ast.Subscript):
-            holder, key = value_of(node.target.value), value_of(node.target.slice)
+            holder, key = subscript(self.frame, node.target)
             holder[key] = updated(holder[key])
         else:
             assign(self.frame, node.target, updated(value_of(node.target)))

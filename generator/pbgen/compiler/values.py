@@ -20,7 +20,7 @@ NUMBERS = (bool, int, float, np.number, np.bool_)
 def own_type(value: Any) -> Type | None:
     """None for a Python number, which takes the type of what it meets."""
     if isinstance(value, Value):
-        return value.type
+        return None if isinstance(value, _Either) else value.type
     if is_complex(value):
         raise CompileError("expected a real number, not a complex one")
     if isinstance(value, np.number | np.bool_):
@@ -33,7 +33,7 @@ def own_type(value: Any) -> Type | None:
 def common_type(*values: Any) -> Type:
     types = [type_ for type_ in map(own_type, values) if type_]
     if not types or all(type_ == BOOL for type_ in types):
-        literals = [value for value in values if not own_type(value)]
+        literals = [getattr(value, "example", value) for value in values if not own_type(value)]
         if any(isinstance(value, float) for value in literals):
             return REAL
         return BOOL if all(isinstance(value, bool) for value in literals) else INDEX
@@ -72,9 +72,11 @@ def lower(value: Any, type_: Type) -> ir.Expr:
         raise CompileError(f"expected {type_}, not {given}")
     if type_.kind == "vector" and given != type_:
         return apply("splat", type_, value).node
+    if isinstance(value, _Either) and value.type != type_:
+        return apply("select", type_, *value.operands).node
     if not isinstance(value, Value):
         return constant(value.item() if given else value, type_)
-    return value.node if given == type_ else value.astype(type_.dtype).node
+    return value.node if value.type == type_ else value.astype(type_.dtype).node
 
 
 def stage(value: Any, type_: Type | None = None) -> "Value":
@@ -89,6 +91,14 @@ def apply(name: str, subject: Type, *operands: Any, **options: Any) -> Any:
     ]
     result = current().apply(name, subject, *nodes, **options)
     return result and Value(result)
+
+
+def either(condition: Any, then: Any, otherwise: Any) -> "Value":
+    type_ = common_type(then, otherwise)
+    chosen = apply("select", type_, condition, then, otherwise)
+    if own_type(then) or own_type(otherwise) or type_ == BOOL:
+        return chosen
+    return _Either(chosen.node, (condition, then, otherwise))
 
 
 def fail(kind: str, message: str) -> None:
@@ -128,6 +138,11 @@ def _binary(name: str, swapped: bool = False, identity: int | None = None) -> Ca
 
 
 def _true_divide(left: Any, right: Any) -> Any:
+    floats = [type_ for type_ in map(own_type, (left, right)) if type_ and type_.dtype.kind == "f"]
+    if len(floats) == 1:
+        left, right = (
+            stage(x).astype(floats[0].dtype) if own_type(x) else x for x in (left, right)
+        )
     type_ = common_type(left, right)
     if type_.kind == "scalar" and type_.dtype.kind != "f":
         left, right, type_ = stage(left).astype(float), stage(right).astype(float), REAL
@@ -192,6 +207,12 @@ class Value:
 
     def __rtruediv__(self, other: Any) -> Any:
         return _true_divide(other, self)
+
+    def __pow__(self, power: Any) -> Any:
+        if type(power) is not int or power < 1:
+            raise CompileError("a power is a positive whole literal; else use sqrt() or np.power()")
+        half = self ** (power // 2) if power > 1 else None
+        return self if half is None else half * half * self if power % 2 else half * half
 
     def __floordiv__(self, other: Any) -> Any:
         return _floor_divide("floordiv", self, other)
@@ -276,3 +297,11 @@ class Value:
     def bit_count(self) -> Any:
         magnitude = abs(self).view(f"u{self.dtype.itemsize}")
         return apply("bit_count", magnitude.type, magnitude)
+
+
+class _Either(Value):
+    """One of two literals. Like them, it takes the type of what it meets."""
+
+    def __init__(self, node: ir.Expr, operands: tuple[Any, Any, Any]) -> None:
+        super().__init__(node)
+        self.operands, self.example = operands, 0.0 if self.type == REAL else 0

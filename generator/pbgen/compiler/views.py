@@ -32,6 +32,7 @@ class View(Generic[Element]):
     shape: tuple[Any, ...]
     strides: tuple[Any, ...]
     writable: bool = True
+    checks_bounds: bool = False  # in a wheel too
 
     @property
     def dtype(self) -> np.dtype:
@@ -106,6 +107,12 @@ class View(Generic[Element]):
     def __eq__(self, other: object) -> bool:
         raise CompileError("views cannot be compared; compare elements, or use starts_at()")
 
+    def _has_no_arithmetic(self, other: object) -> "View":
+        raise CompileError("a view has no arithmetic; index it, as in b[i] = 2 * a[i]")
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _has_no_arithmetic
+    __truediv__ = __rtruediv__ = __matmul__ = _has_no_arithmetic
+
     def __len__(self) -> int:
         if isinstance(self.shape[0], Value):
             raise CompileError("plain Python needs a compile-time length; use .shape[0] here")
@@ -147,7 +154,7 @@ class View(Generic[Element]):
 
     def require_range(self, start: Any, count: Any, axis: int = 0) -> None:
         """In a checked build, stops a call that would leave the view."""
-        if current().host.checked:
+        if current().host.checked or self.checks_bounds:
             inside = (start >= 0) & (count >= 0) & (start + count <= self.shape[axis])
             require(inside, "IndexError", "out of bounds")
 

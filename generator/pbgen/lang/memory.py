@@ -44,7 +44,11 @@ def scratch(dtype: Any, *shape: Any) -> View:
 
 @inline
 def copy(src: View, dst: View) -> None:
-    """Copies between 1-D views of one length. They may overlap only by being the same."""
+    """Copies between views of one shape. They may overlap only by being the same."""
+    if src.ndim > 1:
+        for row in range(len(src)):
+            copy(src[row], dst[row])
+        return
     length, width = len(src), lanes(src.dtype)
     if (
         is_unit(src.strides[0])
@@ -62,7 +66,11 @@ def copy(src: View, dst: View) -> None:
 
 @inline
 def fill(dst: View, value: Any) -> None:
-    """Sets every element of a 1-D view."""
+    """Sets every element of a view."""
+    if dst.ndim > 1:
+        for row in range(len(dst)):
+            fill(dst[row], value)
+        return
     length, width = len(dst), lanes(dst.dtype)
     if is_unit(dst.strides[0]) and dst.dtype.kind not in "bc" and length >= width:
         vector = splat(value, dst.dtype)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pbgen.compiler.builder import current
 from pbgen.compiler.types import INDEX, Type, as_dtype
-from pbgen.compiler.values import Value, apply, common_type, constant, stage
+from pbgen.compiler.values import Value, apply, common_type, constant, either, stage
 from pbgen.compiler.views import View, is_unit
 from pbgen.errors import CompileError
 from pbgen.lang.annotations import Mask, Scalar, Vector
@@ -117,7 +117,8 @@ def select(condition: Mask, then: Any, otherwise: Any) -> Any:
         type_ = _vector(
             f"{type_.dtype.kind}{condition.dtype.itemsize}" if literal else type_.dtype, None
         )
-    return apply("select", type_, condition, then, otherwise)
+        return apply("select", type_, condition, then, otherwise)
+    return either(condition, then, otherwise)
 
 
 def minimum(a: Any, b: Any) -> Any:

@@ -64,7 +64,7 @@ def _grid(regions: list[grid.Region]) -> Iterator[str]:
 def _graph(plan: Plan) -> Iterator[str]:
     for stage in (stage for phase in plan.phases for stage in phase):
         for filling in stage.fillings:
-            for writer in filling.writers:
+            for writer in (own for own in filling.writers if own not in filling.idle):
                 pairs = zip(writer.trace.accesses, writer.accesses, strict=True)
                 reads = [
                     *dict.fromkeys(str(written) for written, own in pairs if own in writer.reads)

@@ -9,7 +9,7 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 from pbgen.compiler.cases import MAX_STEPS, Config
@@ -21,7 +21,7 @@ from pbgen.tuner.trial import Input
 
 RISK = 0.05  # that a confidence which is stated does not hold
 FIRST_INPUTS = 6
-MOST_ATTEMPTS = 16
+MOST_ATTEMPTS = 24
 CLIMBS, BISECTIONS = 8, 6
 LONGEST_RUN = 10.0  # seconds
 Places = tuple[float, ...]  # of each accuracy variable in its range
@@ -72,29 +72,39 @@ class _Rung:
 
     def settled(self) -> dict[str, Any]:
         self.inputs = [next(self.fresh) for _ in range(FIRST_INPUTS)]
-        choices = list(self.session.options.choices)
-        for attempt in range(MOST_ATTEMPTS):
+        choices, attempts = list(self.session.options.choices), count()
+        for _ in range(MOST_ATTEMPTS):
             self.quickest = math.inf
-            found = [changes for choice in choices for changes in self.candidates(choice)]
-            if not found:
-                break
-            found.sort(key=self.seconds)
+            found = sorted((own for c in choices for own in self.candidates(c)), key=self.seconds)
+            if not found:  # an input out of every reach is one of the misses that are allowed
+                reached = {
+                    s
+                    for (_, s), (x, _) in self.results.items()
+                    if self.accuracy.meets(x, self.level)
+                }
+                hardest = next(
+                    (spec for spec in self.inputs if spec not in reached), self.inputs[0]
+                )
+                self.inputs = [*(spec for spec in self.inputs if spec != hardest), next(self.fresh)]
+                continue
             choices.sort(key=lambda c: c != found[0][self.instance.key("serial")].at(self.size))
-            winner = self.fastest(found)
-            tests = (next(self.fresh) for _ in range(run_length(self.accuracy.confidence, attempt)))
-            defeat = next(
-                (spec for spec in tests if not self.reaches(winner, spec, LONGEST_RUN)), None
+            winner, length = (
+                self.fastest(found),
+                run_length(self.accuracy.confidence, next(attempts)),
             )
-            if defeat is None:
+            misses = (
+                s for s in islice(self.fresh, length) if not self.reaches(winner, s, LONGEST_RUN)
+            )
+            if (defeat := next(misses, None)) is None:
                 return winner
-            self.inputs.insert(0, defeat)
-        values = [value for (_, spec), (value, _) in self.results.items() if spec == self.inputs[0]]
+            self.inputs.insert(0, hardest := defeat)
+        values = [value for (_, spec), (value, _) in self.results.items() if spec == hardest]
         best = (max if self.accuracy.rises else min)(
             filter(math.isfinite, values), default=math.nan
         )
         raise PbgenError(
             f"no configuration of {self.instance.name} reaches its level reliably at sizes up to "
-            f"{self.size}; on the input '{self.inputs[0]}', the best gave {best:.4g}"
+            f"{self.size}; on the input '{hardest}', the best gave {best:.4g}"
         )
 
     def fastest(self, found: list[dict[str, Any]]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 from pbgen.compiler.cases import Case, Config, Steps
 from pbgen.compiler.domains import Domain, Enum
 from pbgen.compiler.space import AS_SERIAL, SELECTOR_PARTS, Options, Space
+from pbgen.errors import NO_RULE
 from pbgen.machine.model import broken_constraints
 from pbgen.machine.record import Machine
 from pbgen.tuner.objective import Measurement, Objective, TrialFailed
@@ -16,6 +17,7 @@ from pbgen.tuner.race import Failure
 from pbgen.tuner.trial import Input
 
 TIME_LIMIT = 30.0
+SMALL = 16
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,13 @@ def inputs(options: Options, rng: random.Random, count: int) -> Iterator[Input]:
 
 
 def checked(objective: Objective, config: Config, spec: Input, threads: int) -> Measurement:
-    measurement = objective.check(config, spec, threads, TIME_LIMIT)
+    """Cell rules may refuse an array that is too small to have an inside."""
+    try:
+        measurement = objective.check(config, spec, threads, TIME_LIMIT)
+    except TrialFailed as problem:
+        if spec.size < SMALL and NO_RULE in str(problem):
+            return Measurement(0.0)
+        raise
     if measurement.cost > TIME_LIMIT:
         raise TrialFailed(f"did not finish in {TIME_LIMIT:.0f} s")
     return measurement

@@ -106,16 +106,18 @@ class Batch:
 
     def expect_as_now(self, harness: Harness, limit: float) -> None:
         """Takes what the present configuration computes as the reference."""
-        if self.check(harness, limit) == np.inf:
+        if self.check(harness, limit, poison=0x33) == np.inf:
             raise WrongResult("the rule that others are compared with did not finish")
         parameters = self.instance.transform.signature.parameters
         written = [p.name for p in parameters if p.access in (Mark.OUT, Mark.INOUT)]
         self.expected = [{name: call[name].copy() for name in written} for call in self.calls]
 
-    def check(self, harness: Harness, limit: float = 1e6, trace: np.ndarray | None = None) -> float:
+    def check(
+        self, harness: Harness, limit: float = 1e6, trace: np.ndarray | None = None, poison: int = 0
+    ) -> float:
         """Like run, but from spoilt outputs, and raises WrongResult unless they come out right."""
         for array in self._outputs:
-            array[...] = np.nan if array.dtype.kind in "fc" else 0x5A
+            array[...] = poison or (np.nan if array.dtype.kind in "fc" else 0x5A)
         seconds = self.run(harness, limit, trace)
         training = self.instance.transform.training
         against = "the reference" if training.reference else "another rule's"

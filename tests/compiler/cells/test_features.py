@@ -255,3 +255,70 @@ def test_floats_are_not_regrouped_unless_the_rule_says_so(tmp_path):
 def test_shapes_that_break_a_derived_size_are_refused(compiled):
     with pytest.raises(ValueError, match=r"not m \+ 1"):
         compiled(EDITS).assert_give(np.zeros((3, 3), np.int32), *np.zeros((2, 3), np.int32))
+
+
+def test_the_last_of_overlapping_assignments_wins(compiled):
+    text = "@f.cell\ndef own(a, b, i):\n    b[i, :] = 0\n    b[i, i] = a[i, i]\n    b[i, -1] = 9"
+    a = np.arange(1, 401).reshape(20, 20)
+    compiled(MATRIX + text).assert_give(np.where(np.arange(20) == 19, 9, np.diag(np.diag(a))), a)
+
+
+def test_chained_indices_have_ghosts_and_a_row_cannot_be_overrun(tmp_path, rng):
+    text = MATRIX.replace("m, n], b", "m, n, Ghost(0)], b") + (
+        "@f.cell\ndef own(a, b, i, j):\n    row = a[i]\n    b[i][j] = a[i][j + 1] + row[a[i, j]]"
+    )
+    schedules, a = (
+        Schedules(family_from(tmp_path, text).f, checked=False),
+        rng.integers(0, 9, (3, 9)),
+    )
+    schedules.assert_give(np.pad(a, ((0, 0), (0, 1)))[:, 1:] + np.take_along_axis(a, a, 1), a)
+    with pytest.raises(IndexError):
+        schedules.assert_give(a, a + 9)
+
+
+def test_rules_take_turns_where_no_one_order_serves(compiled, rng):
+    schedules = compiled("""
+        @transform(dtypes=[np.int64])
+        def f(a: Annotated[In[T], m, n], steps: int, b: Annotated[Out[T], m, n]): ...
+        f.intermediate("u", m, n, versions=Size("steps") + 1)
+        @f.cell(priority=2)
+        def first(a, u):
+            u[0, :, :] = a
+        @f.cell(priority=1)
+        def inside(u, t, i, j):
+            u[t, i, j] = sum(u[t - 1, i + d, j] - u[t - 1, i, j + d] for d in (-1, 1))
+        @f.cell
+        def ends(u, t, j):
+            u[t, 0, j], u[t, -1, j] = u[t, 1, j], u[t, -2, j]
+        @f.cell(priority=-1)
+        def sides(u, t, i):
+            u[t, i, 0], u[t, i, -1] = u[t, i, 1], u[t, i, -2]
+        @f.cell
+        def last(u, b):
+            copy(u[-1], b[:, :])
+    """)
+    u = a = rng.integers(-9, 9, (9, 30))
+    for _ in range(3):
+        u = np.pad(u[2:, 1:-1] + u[:-2, 1:-1] - u[1:-1, 2:] - u[1:-1, :-2], 1, "edge")
+    schedules.assert_give(u, a, 3)
+    with pytest.raises(ValueError, match="on a side under 3"):
+        schedules.assert_give(u[:2], a[:2], 3)
+
+
+def test_a_recurrence_runs_outwards_from_the_middle(compiled):
+    schedules = compiled(
+        VECTOR
+        + """
+@f.cell(priority=1)
+def middle(a, b):
+    b[n // 2] = a[n // 2]
+@f.cell(where=lambda i, n: i < n // 2)
+def left(a, b, i):
+    b[i] = a[i] + b[i + 1]
+@f.cell(where=lambda i, n: i > n // 2)
+def right(a, b, i):
+    b[i] = a[i] + b[i - 1]
+"""
+    )
+    for n in (1, 2, 77):
+        schedules.assert_give(abs(np.arange(n) - n // 2) + 1, np.ones(n, int))

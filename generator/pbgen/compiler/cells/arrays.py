@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import sympy
 
+from pbgen.compiler import source
 from pbgen.compiler.cells.affine import Conditions, Expr, coordinate, text
 from pbgen.compiler.declarations import Settled
 from pbgen.compiler.signature import Mark
@@ -59,7 +60,19 @@ class Frame(Settled):
         }
         integers = (p.name for p in signature.parameters if p.annotation is int and not p.access)
         symbols |= {name: sympy.Symbol(name, integer=True) for name in integers}
-        return cls(instance, symbols, tuple(_arrays(instance, symbols)))
+        arrays = tuple(_arrays(instance, symbols))
+        for array, ghost in ((own, ghost) for own in arrays for ghost in own.ghosts):
+            if not (ghost is None or isinstance(ghost, str) or _fits(ghost, array.dtype)):
+                message = f"{array.name} holds {array.dtype}, so a ghost cell cannot be {ghost}"
+                raise CompileError(message, source.position_of(instance.transform.declaration))
+        return cls(instance, symbols, arrays)
+
+
+def _fits(number: Any, dtype: np.dtype) -> bool:
+    if dtype.kind in "fc":
+        return dtype.kind == "c" or not isinstance(number, complex)
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return isinstance(number, int) and low <= number <= high
 
 
 def _arrays(instance: Instance, symbols: dict[str, Expr]) -> Iterator[Array]:
@@ -103,7 +116,7 @@ class Cells(View):
 
     @classmethod
     def of(cls, view: View, array: Array, handler: Handler) -> "Cells":
-        cells = cls(view.address, view.shape, view.strides, False)
+        cells = cls(view.address, view.shape, view.strides, writable=False, checks_bounds=True)
         cells.link.extend([cells, array, handler])
         return cells
 

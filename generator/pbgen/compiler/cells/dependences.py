@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import sympy
 
@@ -61,3 +62,19 @@ def _signs(x: sympy.Expr, low: sympy.Expr, high: sympy.Expr, axis: int) -> dict[
     y = sympy.Symbol(f"@read{axis}", integer=True, nonnegative=True)
     steps = {-1: (y - x - 1,), 0: equal(x, y), 1: (x - y - 1,)}
     return {sign: (y - low, high - y, *step) for sign, step in steps.items()}
+
+
+def reaches(dependence: Dependence, ours: list[Conditions], theirs: list[Conditions]) -> bool:
+    """Whether, from a cell in one set of regions, the read may find a cell in the other."""
+    cell, conditions = dependence.writer.array.cell, list[Any]()
+    read = sympy.symbols(f"@read:{len(cell)}", integer=True, nonnegative=True)
+    for x, y, sign, (low, high, _, ghost) in zip(
+        cell, read, dependence.direction, dependence.read.axes, strict=True
+    ):
+        conditions += [sign * (x - y) - 1] if sign else equal(x, y)
+        conditions += [] if low is None or isinstance(ghost, str) else [y - low, high - y]
+    moved = dict(zip(cell, read, strict=True))
+    return any(
+        is_possible((*conditions, *here, *(sympy.S(c).xreplace(moved) for c in there)))
+        for here, there in product(ours, theirs)
+    )

@@ -134,12 +134,13 @@ class Evaluation(Settled):
     def _held(self) -> Any:
         return self.form.rebuild(current().let(variable) for variable in self.held)
 
-    def _next(self) -> tuple[Access, bool]:
+    def _next(self, array: Array) -> tuple[Access, bool]:
         self.count += 1
+        assert self.writer.accesses[self.count - 1].array is array
         return self.writer.accesses[self.count - 1], self.count - 1 in self.writer.own
 
     def read(self, array: Array, key: Key) -> Any:
-        access, is_own = self._next()
+        access, is_own = self._next(array)
         if is_own and self.writer.target.kind == "assign":
             return self._held()
         value = self.fetch(access, key)
@@ -165,6 +166,7 @@ class Evaluation(Settled):
             indices.append(index)
         view, place = self.scope.place(array, tuple(indices))
         value = view[place]
+        value = replace(value, checks_bounds=True) if isinstance(value, View) else value
         for is_inside, number in reversed(outside):
             value = _either(is_inside, value, array.dtype.type(number))
         return value
@@ -178,7 +180,7 @@ class Evaluation(Settled):
         return not (implies(bounds, low) and implies(bounds, extent - 1 - high))
 
     def write(self, array: Array, key: Key, value: Any) -> None:
-        access, is_own = self._next()
+        access, is_own = self._next(array)
         if access.kind == "fill":
             view, place = self.scope.place(array, key)
             view[place] = value
@@ -194,7 +196,7 @@ def _element(value: View, key: Key, cell: Sequence[Any]) -> Any:
     slices = [(part, x) for part, x in zip(key, cell, strict=True) if isinstance(part, slice)]
     for (part, _), length in zip(slices, value.shape, strict=True):
         require(part.stop - part.start == length, "ValueError", "the slices differ in shape")
-    return value[tuple(x - part.start for part, x in slices)]
+    return replace(value, checks_bounds=False)[tuple(x - part.start for part, x in slices)]
 
 
 def _is_inside(index: Any, extent: Any) -> Value:

@@ -64,7 +64,7 @@ def _is_pointwise(stage: Stage) -> bool:
     """No cell needs another of the same array and version."""
     (filling, *others) = stage.fillings
     has_rows = len(stage.extents) - stage.fixed > 1 and filling.array.has_versions == stage.fixed
-    return has_rows and not (others or stage.directions or filling.whole)
+    return has_rows and not (others or stage.directions or filling.whole or filling.idle)
 
 
 def _fusion(layers: Sequence[Stage], carried: Array | None) -> Fusion | None:

@@ -22,10 +22,11 @@ from pbgen.compiler.declarations import Settled
 from pbgen.compiler.types import INDEX
 from pbgen.compiler.values import Value, apply, stage
 from pbgen.compiler.views import View
+from pbgen.errors import NO_RULE
 from pbgen.lang import inline, maximum, minimum, select
 
 LONGEST_PERIOD = 8
-TOGETHER = 4  # vectors in a turn of the loop
+TOGETHER, SHORT_BODY = 4, 400  # vectors in a turn of the loop, if its body has so few statements
 STRETCH = 256  # cells whose partial sums are kept at a time
 _FIRST, _TURN = sympy.symbols("@first @turn", integer=True)
 
@@ -242,9 +243,9 @@ def by_rule(line: Line, count: Any) -> None:
                     chosen = piece.way
                     break
         if chosen < 0:
-            raise ValueError(f"at these sizes, no rule computes all of {line.filling.array}")
+            raise ValueError(f"{NO_RULE} {line.filling.array}")
         for number, way in enumerate(ways):
-            if chosen == number:
+            if way.writer not in line.filling.idle and chosen == number:
                 for row in range(line.height) if line.height is not None else [None]:
                     (line if row is None else line.below(row)).run(way, turn, end)
         turn = end
@@ -277,8 +278,9 @@ def in_vectors(turn: Turn, compute: Callable[[Any], Any], start: Any, stop: Any,
         for end in range(2):
             compute(start + end * (stop - 1 - start))
     prepared, aligned = turn.prepare(), start + lead
-    rest = stop - (stop - aligned) % (TOGETHER * lanes)
-    for first in range(aligned, rest, TOGETHER * lanes):
+    is_short = len(turn.body) <= SHORT_BODY
+    rest = stop - (stop - aligned) % (TOGETHER * lanes) if is_short else aligned
+    for first in range(aligned, rest, TOGETHER * lanes) if is_short else ():
         turn.run(first, TOGETHER, prepared)
     for first in range(rest - (lanes if lead else 0), stop, lanes):
         turn.run(start if first < rest else min(first, stop - lanes), 1, prepared)

@@ -3,18 +3,20 @@
 Where rules of one priority overlap, each in turn is preferred, which makes another plan.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import islice, permutations, product, takewhile
+from typing import TypeVar
 
 import sympy
 
 from pbgen.compiler import source
 from pbgen.compiler.cells import grid
-from pbgen.compiler.cells.affine import Conditions, Expr, is_covered, is_possible, negated
+from pbgen.compiler.cells.affine import Conditions, Expr, is_covered, is_possible, negated, outside
 from pbgen.compiler.cells.arrays import Array, Frame
-from pbgen.compiler.cells.dependences import Dependence, Direction, Order, directions
+from pbgen.compiler.cells.dependences import Dependence, Direction, Order, directions, reaches
 from pbgen.compiler.cells.regions import Writer, writers
 from pbgen.compiler.cells.trace import Access, trace
 from pbgen.compiler.declarations import Settled
@@ -25,6 +27,8 @@ from pbgen.errors import CompileError
 
 MOST_PLANS = 12
 MOST_AXES = 5
+LEAST_SIDE = 6  # the most that an array's rules may ask for
+Node = TypeVar("Node")
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Filling(Settled):
 
     array: Array
     pieces: tuple[tuple[Writer, Conditions], ...]
+    idle: frozenset[Writer] = frozenset()  # whose cells another stage computes
+    least: int = 1  # on a shorter side, its rules might need each other
 
     @property
     def writers(self) -> list[Writer]:
@@ -47,6 +53,23 @@ class Filling(Settled):
         """Of a cell, under each rule that has more than a fringe of the array."""
         broad = [writer for writer, region in self.pieces if not self._is_fringe(writer, region)]
         return [*dict.fromkeys(writer.cost for writer in broad or self.writers)]
+
+    @property
+    def is_large(self) -> Conditions:
+        sides = self.array.extents[self.array.has_versions :]
+        return tuple(side - self.least for side in sides if self.least > 1 and side.free_symbols)
+
+    def territory(self, writer: Writer) -> list[Conditions]:
+        """The cells that a rule may be left with."""
+        found, taken = list[Conditions](), list[Conditions]()
+        for own, region in self.pieces:
+            found += (
+                outside((*self.array.bounds, *self.is_large, *region), taken)
+                if own is writer
+                else ()
+            )
+            taken += [] if own.trace.is_guarded else [region]
+        return found
 
     def _is_fringe(self, writer: Writer, region: Conditions) -> bool:
         """Whether it lies between two bounds that are a fixed distance apart."""
@@ -129,7 +152,7 @@ def analyse(instance: Instance, workshop: Workshop) -> Analysis:
     preferences = product(*(_preferences(array, own) for array, own in by_array.items()))
     for chosen in islice(preferences, MOST_PLANS):
         try:
-            phases = _phases([filling for _, filling in chosen])
+            phases = tuple(_phases([filling for _, filling in chosen]))
             plans.append(Plan("_".join(dict.fromkeys(n for n, _ in chosen if n)), phases))
         except CompileError as error:
             errors.append(error)
@@ -167,19 +190,17 @@ def _filling(array: Array, ranked: list[Writer]) -> Filling:
     return Filling(array, tuple(pieces))
 
 
-def _components(
-    fillings: Sequence[Filling], sources: Callable[[Filling], Iterable[Array]]
-) -> list[list[Filling]]:
-    """The groups that depend on each other, each after those that it needs."""
-    by_array, reach = {filling.array: filling for filling in fillings}, {}
-    for filling in fillings:
-        found = [filling.array]
-        for array in found:
-            found += {a: None for a in sources(by_array[array]) if a in by_array and a not in found}
-        reach[filling.array] = frozenset(found)
-    groups: dict[frozenset[Array], list[Filling]] = {}
-    for filling in sorted(fillings, key=lambda filling: len(reach[filling.array])):
-        groups.setdefault(reach[filling.array], []).append(filling)
+def _components(nodes: Sequence[Node], needs: Callable[[Node, Node], bool]) -> list[list[Node]]:
+    """The groups that need each other, each after those that it needs."""
+    sources, reach = {a: [b for b in nodes if needs(a, b)] for a in nodes}, {}
+    for node in nodes:
+        found = [node]
+        for own in found:
+            found += [other for other in sources[own] if other not in found]
+        reach[node] = frozenset(found)
+    groups: dict[frozenset[Node], list[Node]] = {}
+    for node in sorted(nodes, key=lambda node: len(reach[node])):
+        groups.setdefault(reach[node], []).append(node)
     return list(groups.values())
 
 
@@ -194,18 +215,42 @@ def _dependences(group: Sequence[Filling]) -> list[Dependence]:
     return found
 
 
-def _phases(fillings: Sequence[Filling]) -> tuple[Phase, ...]:
-    groups = _components(fillings, lambda filling: (read.array for _, read in filling.reads))
-    return tuple(_phase(group, _dependences(group)) for group in groups)
+def _phases(fillings: Sequence[Filling]) -> Iterator[Phase]:
+    for group in _components(fillings, lambda a, b: any(r.array is b.array for _, r in a.reads)):
+        found = _dependences(group)
+        counts = {f.array.has_versions and 0 not in f.whole and f.extents[0] for f in group}
+        if len(counts) > 1 or False in counts or any(d.direction[0] < 0 for d in found):
+            yield from ((stage,) for stage in _stages(group, found, 0))
+        else:
+            yield _version(group, [d for d in found if d.direction[0] == 0])
 
 
-def _phase(group: list[Filling], dependences: list[Dependence]) -> Phase:
-    counts = {f.array.has_versions and 0 not in f.whole and f.extents[0] for f in group}
-    if len(counts) > 1 or False in counts or any(d.direction[0] < 0 for d in dependences):
-        return (_stage(group, dependences, 0),)
-    now = [dependence for dependence in dependences if dependence.direction[0] == 0]
-    parts = _components(group, lambda f: (d.read.array for d in now if d.writer.array is f.array))
-    return tuple(_stage(part, now, 1) for part in parts)
+def _version(group: list[Filling], dependences: list[Dependence]) -> Phase:
+    pairs = {(dependence.writer.array, dependence.read.array) for dependence in dependences}
+    parts = _components(group, lambda a, b: (a.array, b.array) in pairs)
+    return tuple(stage for part in parts for stage in _stages(part, dependences, 1))
+
+
+def _stages(group: list[Filling], dependences: list[Dependence], fixed: int) -> list[Stage]:
+    """Where no one order serves an array, its rules may still take turns: as when borders copy the
+    cells inside them, or a recurrence runs outwards from the middle."""
+    try:
+        return [_stage(group, dependences, fixed)]
+    except CompileError:
+        for least in range(1, LEAST_SIDE + 1) if len(group) == 1 and not group[0].whole else ():
+            with suppress(CompileError):
+                return list(_by_turns(replace(group[0], least=least), dependences, fixed))
+        raise
+
+
+def _by_turns(filling: Filling, dependences: list[Dependence], fixed: int) -> Iterator[Stage]:
+    own = [d for d in dependences if d.writer.array is d.read.array is filling.array]
+    cells = {writer: filling.territory(writer) for writer in filling.writers}
+    sources = {d: {w for w in cells if reaches(d, cells[d.writer], cells[w])} for d in own}
+    pairs = {(d.writer, source) for d in own for source in sources[d]}
+    for part in _components(filling.writers, lambda a, b: (a, b) in pairs):
+        inner = [d for d in own if d.writer in part and sources[d] & {*part}]
+        yield _stage([replace(filling, idle=frozenset(filling.writers) - {*part})], inner, fixed)
 
 
 def _stage(group: list[Filling], dependences: list[Dependence], fixed: int) -> Stage:

@@ -57,7 +57,8 @@ def needs(access: Access) -> Iterator[Expr]:
 
 
 def writers(trace: Trace) -> Iterator[Writer]:
-    targets = dict.fromkeys(access for access in trace.accesses if access.is_write)
+    """The last assignment comes first, since it overwrites the others."""
+    targets = dict.fromkeys(access for access in trace.accesses[::-1] if access.is_write)
     filled = [target for target in targets if target.kind == "fill"]
     if not targets:
         message = "this cell rule writes no cell"
@@ -86,7 +87,7 @@ def _writer(trace: Trace, target: Access, is_alone: bool) -> Writer:
         if access == target:
             own.add(k)
             is_written = True
-        elif not access.is_write and _is_within(access, target, whole) and (is_written or whole):
+        elif not access.is_write and _is_within(access, target, whole) and is_written:
             own.add(k)
             if not is_alone:
                 message = "a rule that reads back its own cell can write no other"

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from pbgen.compiler.cells import wavefront
+from pbgen.compiler.cells.affine import staged
 from pbgen.compiler.cells.arrays import Array, Frame
 from pbgen.compiler.cells.dependences import Order
 from pbgen.compiler.cells.fields import Layout, Scope, Store, number_names, room
@@ -17,6 +18,8 @@ from pbgen.compiler.cells.sweep import Job, Loops
 from pbgen.compiler.cells.traversals import Traversal, traverse
 from pbgen.compiler.cells.wavefront import Wavefront
 from pbgen.compiler.declarations import Rule
+from pbgen.compiler.values import require, stage
+from pbgen.errors import NO_RULE
 from pbgen.lang import Machine, checkpoint, inline, minimum
 
 FEWEST_TAPS = 9  # in a stencil that partial sums may shorten
@@ -104,9 +107,13 @@ def _run(frame: Frame, steps: tuple[Step, ...], names: dict[str, Any]) -> None:
     numbers = tuple(names[name] for name in number_names(frame))
     scope = Scope(frame, numbers)
     stores: dict[Array, Store] = {a: Store(names[a.name]) for a in frame.arrays if a.access}
+    fillings = (f for s in steps if isinstance(s, tuple) for t in s for f in t.loops.stage.fillings)
+    for array, least, condition in {(f.array, f.least, c): 0 for f in fillings for c in f.is_large}:
+        message = f"{NO_RULE} {array}: on a side under {least}, its cells may need each other"
+        require(stage(staged(condition, scope.values)) >= 0, "ValueError", message)
     for step in steps:
         for loops in step.loops[-1:] if isinstance(step, Wavefront) else [t.loops for t in step]:
-            for array in (f.array for f in loops.stage.fillings if not f.array.access):
+            for array in (f.array for f in loops.stage.fillings if f.array not in stores):
                 (count, *shape), kept = scope.shape(array.extents), dict(loops.layouts)[array].ring
                 stores[array] = Store(room(array.dtype, minimum(count, kept or count), *shape))
         if isinstance(step, Wavefront):

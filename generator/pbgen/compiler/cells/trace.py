@@ -114,7 +114,7 @@ class _Recorder:
             self.note(array, key, "read")
             return found
         note = self.note(array, key, "view")
-        return _Slice(found.address, found.shape, found.strides, found.writable, note)
+        return _Slice(found.address, found.shape, found.strides, found.writable, note=note)
 
     def write(self, array: Array, key: Key, value: Any) -> None:
         slices = [part for part in key if isinstance(part, slice)]
@@ -123,7 +123,9 @@ class _Recorder:
         if isinstance(value, View) and value.ndim != len(slices):
             raise CompileError(f"a view of {value.ndim} dimensions cannot fill {len(slices)}")
         first = tuple(part.start if isinstance(part, slice) else part for part in key)
-        element = value[(_unknown(INDEX),) * value.ndim] if isinstance(value, View) else value
+        element = (
+            replace(value)[(_unknown(INDEX),) * value.ndim] if isinstance(value, View) else value
+        )
         self.views[array][first] = element
         self.note(array, key, "assign").store = current().region.statements[-1]
 
@@ -208,14 +210,15 @@ def _used_whole(body: list[ir.Stmt], views: dict[Array, View], where: Position) 
 def _require_always_written(
     body: list[ir.Stmt], notes: list[_Note], accesses: list[Access]
 ) -> None:
-    for target in dict.fromkeys(access for access in accesses if access.kind == "assign"):
-        stores = {n.store for n, access in zip(notes, accesses, strict=True) if access == target}
-        if _missed(body, stores):
+    assigned = [(n.store, access) for n, access in zip(notes, accesses, strict=True) if n.store]
+    for target in dict.fromkeys(access for _, access in assigned):
+        stores = {store for store, access in assigned if access == target}
+        if _missed(body, stores, target.kind == "fill"):
             message = f"{target} is not written on every path; narrow the rule with `where`"
             raise CompileError(message, target.position)
 
 
-def _missed(body: list[ir.Stmt], stores: set[Any]) -> set[ir.Label | None]:
+def _missed(body: list[ir.Stmt], stores: set[Any], loops_run: bool) -> set[ir.Label | None]:
     """The ways out of a body that pass none of the stores: by a label, or None by its end."""
     ways: set[ir.Label | None] = set()
     for statement in body:
@@ -223,9 +226,10 @@ def _missed(body: list[ir.Stmt], stores: set[Any]) -> set[ir.Label | None]:
             return ways
         if isinstance(statement, ir.Jump):
             return ways | {statement.label}
-        inner = set().union(*(_missed(own, stores) for own in statement.bodies))
+        inner = set().union(*(_missed(own, stores, loops_run) for own in statement.bodies))
         own = {None, getattr(statement, "label", None)}
         ways |= inner - own
-        if statement.bodies and not isinstance(statement, ir.Loop) and not inner & own:
+        is_entered = loops_run or not isinstance(statement, ir.Loop)
+        if statement.bodies and is_entered and not inner & own:
             return ways
     return ways | {None}

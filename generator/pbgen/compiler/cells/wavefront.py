@@ -133,16 +133,7 @@ class Front(NamedTuple):
         ring, start = self.rings[fusion.arrays.index(fusion.carried)], moved[1] - self.top
         held = ring[slot, Layout(ring=self.how.ring).slot(plane + moved[0], ring.shape[1])]
         pair = whole[plane, rows], held[rows.start + start : rows.stop + start]
-        copy_all(*pair[:: 1 if is_inwards else -1])
-
-
-@inline
-def copy_all(src: View, dst: View) -> None:
-    if src.ndim == 1:
-        copy(src, dst)
-    else:
-        for i in range(len(src)):
-            copy_all(src[i], dst[i])
+        copy(*pair[:: 1 if is_inwards else -1])
 
 
 @inline
