@@ -1,5 +1,7 @@
 """Products of operands as they lie, where no element is used often enough to repay a copy."""
 
+from typing import Any
+
 from pbgen.lang import LogInteger, Scalar, View, checkpoint, knob, lanes
 
 from .elements import evenly, has_dense_rows, reals, span
@@ -13,10 +15,12 @@ STREAMS = knob("streams", LogInteger(2, 64), 8)
 
 
 @product.rule(where=lambda b: has_dense_rows(b), default=True)
-def unpacked(a: View, b: View, c: View, alpha: Scalar, beta: Scalar) -> None:
+def unpacked(a: View, b: View, c: View, alpha: Scalar, beta: Scalar) -> Any:
     """A small `b` stays in the cache while `a` goes by once. A wide one goes by once itself, a few
     rows at a time, past a block of `c`."""
     cached = CACHED // a.dtype.itemsize
+    if n > 4 * cached and min(m, k) >= STREAMS:  # too many long rows at once; packing fetches them
+        return NotImplemented
     width = evenly(n, max(4 * cached // max(m, 1), cached // STREAMS, 1), 4 * lanes(a.dtype))
     depth = evenly(k, max(cached // width, STREAMS, min(2 * m, 4 * STREAMS)))
     height = evenly(m, max(cached // max(depth, width), 24), 24)
@@ -30,3 +34,4 @@ def unpacked(a: View, b: View, c: View, alpha: Scalar, beta: Scalar) -> None:
                     a[rows, inner], reals(b[inner, columns].dense()), reals(c[rows, columns]),
                     alpha.real, beta.real if p == 0 else 1,
                 )  # fmt: skip
+    return None
