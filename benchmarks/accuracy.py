@@ -5,14 +5,15 @@ python benchmarks/accuracy.py
 """
 
 import importlib
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pbgen.build.library import load_library
+from pbgen.report.bench import alternate
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 INPUTS = 500
@@ -27,6 +28,10 @@ def excess(weights: np.ndarray, bins: np.ndarray) -> float:
     return (bins.max() + 1) / weights.sum()
 
 
+def call(function: Any, more: tuple[Any, ...], level: float, first: np.ndarray) -> Any:
+    return function(first, *more, accuracy=level)
+
+
 def report(name: str, metric: Callable[..., float], *more: Any) -> None:
     (transform,) = load_library(EXAMPLES / name).transforms()
     function, accuracy = getattr(importlib.import_module(name), transform.name), transform.accuracy
@@ -35,11 +40,11 @@ def report(name: str, metric: Callable[..., float], *more: Any) -> None:
         transform.training.make("typical", rng, size, np.dtype(float))[0] for _ in range(INPUTS)
     ]
     assert accuracy
+    calls = {str(x): partial(call, function, more, x) for x in accuracy.levels}
+    times = alternate(calls, inputs)
     for level in accuracy.levels:
-        start = time.perf_counter()
-        results = [function(x, *more, accuracy=level) for x in inputs]
-        seconds = (time.perf_counter() - start) / INPUTS
-        values = np.array(list(map(metric, inputs, results)))
+        values = np.array([metric(x, calls[str(level)](x)) for x in inputs])
+        seconds = np.median(times[str(level)])
         print(
             f"{transform.name}, size {size}, level {level}: {seconds * 1e6:.0f} us, "
             f"median {np.median(values):.3f}, met on {accuracy.meets(values, level).mean():.1%}"

@@ -59,14 +59,14 @@ def test_kmeans_meets_its_levels_on_fresh_inputs(built, rng):
     lib = built("clustering")
 
     def explained(level, **options):
-        size = rng.integers(300, 4000)
-        points = rng.choice(10 * rng.normal(size=(12, 4)), size) + rng.normal(size=(size, 4))
+        size = rng.integers(512, 2048)
+        points = rng.random((size, 2))
         centres, labels = lib.kmeans(points, 16, accuracy=level, **options)
         return 1 - ((points - centres[labels]) ** 2).sum() / (size * points.var(0).sum())
 
-    for level in (0.6, 0.85, 0.95):
+    for level in (0.8, 0.9, 0.92, 0.93):
         assert np.mean([explained(level) >= level for _ in range(200)]) > 0.85
-    assert all(explained(0.6, verify=True) >= 0.6 for _ in range(300))
+    assert all(explained(0.8, verify=True) >= 0.8 for _ in range(300))
     with pytest.raises(ValueError, match="none reaches"):
         explained(0.99)
 

@@ -31,10 +31,9 @@ def points_in_all(n: int) -> int:
     return n
 
 
-def blobs(pattern: str, rng: np.random.Generator, size: int, dtype: np.dtype) -> tuple:
-    middles = 10 * rng.normal(size=(12, 4))
-    points = (rng.choice(middles, size + 16) + rng.normal(size=(size + 16, 4))).astype(dtype)
-    return points, np.empty((16, 4), dtype), np.empty(len(points), np.int64)
+def scattered(pattern: str, rng: np.random.Generator, size: int, dtype: np.dtype) -> tuple:
+    points = rng.random((size + 16, 2), dtype)
+    return points, np.empty((16, 2), dtype), np.empty(len(points), np.int64)
 
 
 def is_valid(points: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> bool:
@@ -44,9 +43,9 @@ def is_valid(points: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> boo
 
 @transform(
     dtypes=[np.float64],
-    training=Training(blobs, sizes=(256, 4096), is_valid=is_valid, checked_up_to=300),
+    training=Training(scattered, sizes=(512, 2048), is_valid=is_valid, checked_up_to=300),
     size=points_in_all,
-    accuracy=Accuracy((0.6, 0.85, 0.95)),
+    accuracy=Accuracy((0.8, 0.9, 0.92, 0.93)),
 )
 def kmeans(
     points: Annotated[In[T], n, d],
@@ -84,7 +83,7 @@ def nearest(point: In, centres: In) -> tuple[int, float]:
 @inline
 def lloyd(points: View, sample: View, centres: View, labels: View) -> None:
     sums, counts = scratch(float, k, d), scratch(float, k)
-    for _ in for_enough("rounds", most=100):
+    for _ in for_enough("rounds", most=40):
         fill(counts, 0)
         for c in range(k):
             fill(sums[c], 0)
