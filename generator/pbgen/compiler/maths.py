@@ -28,7 +28,7 @@ _REDUCTIONS = {"sum": sum, "min": min, "max": max}
 
 def is_maths(function: Any) -> bool:
     name = getattr(function, "__name__", "")
-    is_theirs = function is getattr(np, name, None) or function is getattr(math, name, None)
+    is_theirs = function is vars(np).get(name) or function is vars(math).get(name)
     return is_theirs and not isinstance(function, type)
 
 

@@ -2,7 +2,7 @@
 
 Sizes rise, and at each all levels are settled, so a recursive call chooses among levels that are
 already tuned. A winner has to reach its level on a run of fresh inputs. The input that defeats one
-joins those that the next is chosen on.
+joins those that the next is chosen on, and after a few defeats the effort gets a growing margin.
 """
 
 import math
@@ -22,6 +22,7 @@ from pbgen.tuner.trial import Input
 RISK = 0.05  # that a confidence which is stated does not hold
 FIRST_INPUTS = 6
 MOST_ATTEMPTS = 24
+FREE_DEFEATS, MARGIN_STEP = 2, 0.07  # then each adds this share of the way to the greatest effort
 CLIMBS, BISECTIONS = 8, 6
 LONGEST_RUN = 10.0  # seconds
 Places = tuple[float, ...]  # of each accuracy variable in its range
@@ -53,6 +54,7 @@ class _Rung:
     inputs: list[Input] = field(default_factory=list)  # the hardest first
     results: dict[tuple[Any, Input], tuple[float, float]] = field(default_factory=dict)
     quickest: float = math.inf  # the slowest input's seconds, under the best candidate so far
+    defeats: int = 0
 
     def __post_init__(self) -> None:
         self.instance = self.session.options.instance
@@ -72,7 +74,7 @@ class _Rung:
 
     def settled(self) -> dict[str, Any]:
         self.inputs = [next(self.fresh) for _ in range(FIRST_INPUTS)]
-        choices, attempts = list(self.session.options.choices), count()
+        choices = list(self.session.options.choices)
         for _ in range(MOST_ATTEMPTS):
             self.quickest = math.inf
             found = sorted((own for c in choices for own in self.candidates(c)), key=self.seconds)
@@ -90,7 +92,7 @@ class _Rung:
             choices.sort(key=lambda c: c != found[0][self.instance.key("serial")].at(self.size))
             winner, length = (
                 self.fastest(found),
-                run_length(self.accuracy.confidence, next(attempts)),
+                run_length(self.accuracy.confidence, self.defeats),
             )
             misses = (
                 s for s in islice(self.fresh, length) if not self.reaches(winner, s, LONGEST_RUN)
@@ -98,6 +100,7 @@ class _Rung:
             if (defeat := next(misses, None)) is None:
                 return winner
             self.inputs.insert(0, hardest := defeat)
+            self.defeats += 1
         values = [value for (_, spec), (value, _) in self.results.items() if spec == hardest]
         best = (max if self.accuracy.rises else min)(
             filter(math.isfinite, values), default=math.nan
@@ -149,7 +152,8 @@ class _Rung:
                     lower = (*places[:k], (low + places[k]) / 2, *places[k + 1 :])
                     places, low = (lower, low) if is_enough(lower) else (places, lower[k])
             if places is not None:
-                own = changes(places)
+                margin = min(max(self.defeats - FREE_DEFEATS, 0) * MARGIN_STEP, 1)
+                own = changes(tuple(place + margin * (1 - place) for place in places))
                 self.quickest = min(self.quickest, max(self.result(own, s)[1] for s in self.inputs))
                 yield own
 
