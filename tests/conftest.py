@@ -2,6 +2,7 @@ import os
 import zipfile
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from pbgen.build import pipeline, wheel
@@ -11,7 +12,7 @@ from pbgen.compiler.driver import compile_tunable
 from pbgen.machine.model import seed_config
 from pbgen.machine.targets import runnable_targets
 from pbgen.tuner.profile import Profile, dumps
-from support import MACHINE
+from support import MACHINE, import_from
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -52,3 +53,15 @@ def checked_site(tmp_path_factory, checked_program):
     built = wheel.write_wheel(library, checked_program, extensions, "", "", folder)
     zipfile.ZipFile(built).extractall(folder / "site")
     return folder / "site"
+
+
+@pytest.fixture(scope="module")
+def lib(stock_site):
+    module = import_from(stock_site, "tunedlib")
+    module.set_num_threads(3)
+    return module
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -11,19 +11,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 from sorting import DTYPES, assert_all_agree, assert_same, hard_column
-from support import between_guard_pages, import_from
-
-
-@pytest.fixture(scope="module")
-def lib(stock_site):
-    module = import_from(stock_site, "tunedlib")
-    module.set_num_threads(3)
-    return module
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
+from support import between_guard_pages
 
 
 @pytest.mark.parametrize("descending", [False, True])

@@ -10,19 +10,7 @@ import pandas as pd
 import pytest
 
 from products import DTYPES, assert_same_product, whole_numbers
-from support import between_guard_pages, import_from, python
-
-
-@pytest.fixture(scope="module")
-def lib(stock_site):
-    module = import_from(stock_site, "tunedlib")
-    module.set_num_threads(3)
-    return module
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
+from support import between_guard_pages, python
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -33,11 +33,6 @@ def harness(lib, checked_program):
     return Harness(checked_program, lib._core.__file__)
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def tiny(space, dtype):
     """The model, with blocks so small that every matrix has several."""
     sizes = {"grain": 64, "depth": 24, "width": 40, "height": 30, "cached": 512, "cutoff": 40}

@@ -78,12 +78,12 @@ def shrunk(objective: Objective, failure: Failure) -> Failure:
     if "hung" in failure.problem or "not finish" in failure.problem:
         return failure
     most = failure.spec.size
-    sizes = sorted({*range(min(most, 9)), *_edges(most), *(most * k // 8 for k in range(8))})
+    tried = {*range(9), *_edges(most), *(most * k // 8 for k in range(8))}
+    sizes = sorted(size for size in tried if size < most)
     for size, seed, threads in product(sizes, range(3), sorted({1, failure.threads})):
         spec = replace(failure.spec, size=size, seed=seed, single=True)
         try:
-            if size < most:
-                checked(objective, failure.config, spec, threads)
+            checked(objective, failure.config, spec, threads)
         except TrialFailed as problem:
             return replace(failure, spec=spec, threads=threads, problem=str(problem))
     return failure

@@ -41,11 +41,6 @@ def step(a, b, d, i, j):
 
 
 @pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
-@pytest.fixture
 def compiled(tmp_path):
     return lambda text: Schedules(family_from(tmp_path, text).f)
 

@@ -95,7 +95,7 @@ class Line(Settled):
 
     def pieces(self) -> tuple[tuple[Way, ...], tuple[Piece, ...]]:
         """A rule that reads ghost cells comes twice: first for the cells that need none."""
-        array, ways, pieces = self.filling.array, [], []
+        array, ways, pieces = self.filling.array, dict[Way, int](), []
         x = array.cell[self.axis]
         for writer, region in self.filling.pieces:
             clear = [
@@ -108,8 +108,8 @@ class Line(Settled):
             ]
             inside = without_implied(clear, (*array.bounds, *region))
             for is_edge, own in [(False, region + inside), *[(True, region)] * bool(inside)]:
-                ways += [way for way in [Way(writer, is_edge)] if way not in ways]
-                pieces.append(Piece(ways.index(Way(writer, is_edge)), own))
+                number = ways.setdefault(Way(writer, is_edge), len(ways))
+                pieces.append(Piece(number, own))
         return tuple(ways), tuple(pieces)
 
     def _split(self, piece: Piece) -> tuple[list[tuple[int, Expr]], list[Expr]]:
@@ -162,12 +162,11 @@ class Line(Settled):
             return
         counter = ir.Var(INDEX)
         body, evaluation = staged_turn(compute, counter)
-        may_speculate = all(read.kind == "read" for read in writer.reads)
         stencil = self._stencil(writer, body, evaluation)
         if stencil:
             in_stretches(partial(self._by_sums, way, stencil, counter, body), start, stop)
         else:
-            turn = Turn(counter, body, may_speculate)
+            turn = Turn(counter, body, writer.reads_only_cells)
             in_vectors(turn, compute, start, stop, self._misalignment(start, turn.lanes))
 
     def _misalignment(self, turn: Any, lanes: int) -> Any:
@@ -215,8 +214,7 @@ class Line(Settled):
             instead, result = staged_turn(total, counter)
         finish = replace(body[stencil.at], inputs=(result.node,))
         changed = [*body[: stencil.at], *instead, finish, *body[stencil.at + 1 :]]
-        may_speculate = all(read.kind == "read" for read in way.writer.reads)
-        turn = Turn(counter, changed, may_speculate)
+        turn = Turn(counter, changed, way.writer.reads_only_cells)
         in_vectors(turn, partial(self.compute, way), start, stop, 0)
 
 

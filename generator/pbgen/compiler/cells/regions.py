@@ -41,6 +41,11 @@ class Writer(Settled):
         return [*dict.fromkeys(access for access in others if not access.is_write)]
 
     @property
+    def reads_only_cells(self) -> bool:
+        """Then every load is in bounds throughout its regions, whatever branch it lies in."""
+        return all(read.kind == "read" for read in self.reads)
+
+    @property
     def cost(self) -> Expr:
         """The elements that the last cell touches."""
         volume = sympy.Add(*(a.volume for a in (self.target.given(self.indices), *self.reads)))
