@@ -18,11 +18,12 @@ from pbgen.lang import (
     registers,
     scratch,
     splat,
+    swap_pairs,
     unroll,
 )
 
 from .copies import add_scaled
-from .elements import Rows, conjugated, evenly, has_dense_rows, parts, read, reals, span, swapped
+from .elements import Rows, conjugated, evenly, has_dense_rows, parts, read, reals, span
 from .transforms import k, m, n, product
 from .unpacked import CACHED
 
@@ -74,7 +75,7 @@ def accumulate(sums: list[Any], a: View, b: View, start: int, whole: bool, step:
     """A complex entry has two sums: one for its real part, and one for its imaginary part."""
     others = [read(b[j], start, whole) for j in range(len(sums[0]) // step)]
     if step == 2:
-        others = [form(vector) for vector in others for form in (conjugated, swapped)]
+        others = [form(vector) for vector in others for form in (conjugated, swap_pairs)]
     for i in unroll(len(sums)):
         own = read(a[i], start, whole)
         for j in unroll(len(others)):

@@ -13,9 +13,9 @@ from pbgen.lang import (
     load,
     load_first,
     real_dtype,
-    shuffle,
     store,
     store_first,
+    swap_pairs,
 )
 
 Rows: TypeAlias = In[Any]  # an operand whose rows are dense
@@ -36,13 +36,9 @@ def reals(view: View) -> View:
     return view.view(real_dtype(view.dtype))
 
 
-def swapped(pairs: Vector) -> Vector:
-    return shuffle(pairs, pairs, [lane ^ 1 for lane in range(len(pairs))])
-
-
 def times_i(pairs: Vector) -> Vector:
     """Exactly, and without the 0 * inf that a complex multiplication could meet."""
-    return swapped(conjugated(pairs))
+    return swap_pairs(conjugated(pairs))
 
 
 def conjugated(pairs: Vector) -> Vector:

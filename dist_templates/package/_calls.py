@@ -56,6 +56,14 @@ def _is_like(given: np.dtype, wanted: Any) -> bool:
     return np.can_cast(given, wanted, "same_kind") or given.kind + np.dtype(wanted).kind == "iu"
 
 
+def real_part(value: Any) -> Any:
+    return np.real(value) if hasattr(value, "dtype") else np.real(value).tolist()
+
+
+def complex_of(dtype: np.dtype) -> np.dtype:
+    return np.promote_types(dtype, np.complex64)
+
+
 def read(name: str, value: Any, dtype: Any, ndim: int) -> np.ndarray:
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name} is a masked array, and its mask would be ignored")

@@ -260,8 +260,7 @@ cdef class Kernel:
     def along(self, axis, tuple arguments not None, /):
         cdef Call call
         cdef int ndim = (<cnp.ndarray?>arguments[0]).ndim if arguments else 0
-        cdef bint is_last = type(axis) is int and axis == -1 and ndim > 0
-        call.axis = ndim - 1 if is_last else normalize_axis_index(axis, ndim)
+        call.axis = axis_among(axis, ndim)
         self.gather(&call, arguments, ALONG)
         self.call(&call)
 

@@ -264,7 +264,7 @@ def explain(library: Path | None, only: str, profile: Path | None, emit_c: Path 
     if emit_c:
         emit_c.mkdir(parents=True, exist_ok=True)
         for name, text in (
-            compile_frozen(program.space, tuned.config, program.target).sources().items()
+            compile_frozen(program.space, tuned.config, program.target, tuned.trees).sources().items()
         ):
             (emit_c / name).write_text(text)
 
@@ -319,6 +319,8 @@ def bench(library: Path | None, only: str, match: str, as_json: bool) -> None:
         _print_table(
             ["row", "case", "ours", "fastest peer", "", "ratio", "spread", "target", ""], rows
         )
+        means = [[*names, f"{mean:.2f}x"] for *names, mean in benchmarks.geometric_means(results)]
+        _print_table(["row", "against", "geometric mean"], means)
     rows = [
         [
             u.name,

@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     struct pb_block *block;
     char *top, *end;
+    struct pb_pin *pins; /* the cached records that its frames hold */
 } pb_mark;
 
 typedef struct {
@@ -85,11 +86,30 @@ void pb_parallel(pb_ctx *ctx, pb_task *task, const void *closure, int64_t count,
 /* Runs one task; if `shield`, to its end, whatever happens to the rest of the call. */
 void pb_uninterrupted(pb_ctx *ctx, pb_task *task, const void *closure, bool shield);
 
+/* Cached results */
+
+/* The most that they keep between calls. */
+#define PB_CACHE_KEPT ((size_t)128 << 20)
+
+/* The words of the record with this key, held until the frame ends. If the first is zero the record
+   is new: the caller fills in the results that follow it, and publishes it. */
+int64_t *pb_recall(pb_ctx *ctx, const int64_t *key, int64_t length, int64_t results);
+/* As pb_scratch, but the array belongs to a record that is not yet published. */
+void *pb_lasting(pb_ctx *ctx, int64_t *words, int64_t rows, int64_t columns, int64_t itemsize);
+void pb_publish(int64_t *words);
+void pb_unpin(pb_arena *arena, struct pb_pin *bottom);
+PB_EXPORT size_t pb_cache_kept(void);
+PB_EXPORT size_t pb_cache_misses(void);
+
 /* Scratch memory */
 
 /* The most that all threads together keep between calls. */
 #define PB_SCRATCH_KEPT ((size_t)128 << 20)
 
+#define PB_HUGE_PAGE ((size_t)2 << 20)
+
+void *pb_map_huge(size_t bytes);
+void pb_unmap(void *start, size_t bytes);
 void *pb_scratch_grow(pb_ctx *ctx, size_t bytes);
 void pb_scratch_shrink(pb_arena *arena, struct pb_block *block);
 PB_EXPORT size_t pb_scratch_kept(void);
@@ -100,6 +120,7 @@ typedef struct {
 } pb_frame;
 
 PB_INLINE void pb_leave_frame(pb_frame *frame) {
+    if (frame->arena->mark.pins != frame->mark.pins) pb_unpin(frame->arena, frame->mark.pins);
     if (frame->arena->mark.block != frame->mark.block)
         pb_scratch_shrink(frame->arena, frame->mark.block);
     frame->arena->mark = frame->mark;
@@ -109,16 +130,23 @@ PB_INLINE void pb_leave_frame(pb_frame *frame) {
 #define PB_FRAME(ctx) \
     pb_frame pb_this_frame __attribute__((cleanup(pb_leave_frame))) = {ctx->arena, ctx->arena->mark}
 
+/* Never zero, unless there can be no such array. */
+PB_INLINE size_t pb_padded_bytes(int64_t rows, int64_t columns, int64_t itemsize) {
+    int64_t bytes;
+    if (PB_UNLIKELY((rows | columns) < 0 || __builtin_mul_overflow(rows, columns, &bytes) ||
+                    __builtin_mul_overflow(bytes, itemsize, &bytes)))
+        return 0;
+    return ((size_t)bytes + PB_ALIGNMENT) & -(size_t)PB_ALIGNMENT;
+}
+
 /* An aligned rows x columns array; stops the call if there is no such memory. */
 PB_INLINE void *pb_scratch(pb_ctx *ctx, int64_t rows, int64_t columns, int64_t itemsize) {
     pb_mark *mark = &ctx->arena->mark;
-    int64_t bytes;
-    if (PB_UNLIKELY((rows | columns) < 0 || __builtin_mul_overflow(rows, columns, &bytes) ||
-                    __builtin_mul_overflow(bytes, itemsize, &bytes))) {
+    size_t padded = pb_padded_bytes(rows, columns, itemsize);
+    if (PB_UNLIKELY(!padded)) {
         pb_fail(ctx, &pb_no_memory);
         return NULL;
     }
-    size_t padded = ((size_t)bytes + PB_ALIGNMENT) & -(size_t)PB_ALIGNMENT;
     if (padded > (uintptr_t)mark->end - (uintptr_t)mark->top) return pb_scratch_grow(ctx, padded);
     mark->top += padded;
     return mark->top - padded;

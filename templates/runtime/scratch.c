@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 
 #define SMALLEST_BLOCK ((size_t)256 << 10)
-#define HUGE_PAGE ((size_t)2 << 20)
 
 typedef struct pb_block {
     _Alignas(PB_ALIGNMENT) struct pb_block *next;
@@ -23,22 +22,24 @@ static void *map(size_t bytes) {
 }
 
 /* A buffer in a huge page covers a cache's sets evenly, and needs one entry of the TLB. */
-static void *map_huge(size_t bytes) {
-    char *start = map(bytes + HUGE_PAGE);
+void *pb_map_huge(size_t bytes) {
+    char *start = map(bytes + PB_HUGE_PAGE);
     if (!start) return NULL;
-    size_t before = -(uintptr_t)start % HUGE_PAGE;
+    size_t before = -(uintptr_t)start % PB_HUGE_PAGE;
     if (before) munmap(start, before);
-    munmap(start + before + bytes, HUGE_PAGE - before);
+    munmap(start + before + bytes, PB_HUGE_PAGE - before);
 #ifdef MADV_HUGEPAGE
     madvise(start + before, bytes, MADV_HUGEPAGE);
 #endif
     return start + before;
 }
 
+void pb_unmap(void *start, size_t bytes) { munmap(start, bytes); }
+
 static block *map_block(size_t bytes) {
-    size_t unit = bytes > SMALLEST_BLOCK ? HUGE_PAGE : SMALLEST_BLOCK;
+    size_t unit = bytes > SMALLEST_BLOCK ? PB_HUGE_PAGE : SMALLEST_BLOCK;
     bytes = (bytes + unit - 1) / unit * unit;
-    block *fresh = unit == HUGE_PAGE ? map_huge(bytes) : map(bytes);
+    block *fresh = unit == PB_HUGE_PAGE ? pb_map_huge(bytes) : map(bytes);
     if (!fresh) return NULL;
     size_t kept = kept_bytes;
     while (kept + bytes <= PB_SCRATCH_KEPT &&
@@ -77,7 +78,7 @@ void *pb_scratch_grow(pb_ctx *ctx, size_t bytes) {
         return NULL;
     }
     top->next = arena->mark.block;
-    arena->mark = (pb_mark){top, (char *)(top + 1) + bytes, (char *)top + top->bytes};
+    arena->mark = (pb_mark){top, (char *)(top + 1) + bytes, (char *)top + top->bytes, arena->mark.pins};
     return top + 1;
 }
 

@@ -59,3 +59,5 @@ PB_EACH_TYPE(PB_STORE_WHERE_BY_PARTITION)
 
 PB_FLOAT_MATH(vf32, __m256, _mm256_fmadd_ps, _mm256_sqrt_ps)
 PB_FLOAT_MATH(vf64, __m256d, _mm256_fmadd_pd, _mm256_sqrt_pd)
+PB_ALTERNATING_FMA(vf32, __m256, _mm256_fmaddsub_ps)
+PB_ALTERNATING_FMA(vf64, __m256d, _mm256_fmaddsub_pd)

@@ -26,6 +26,7 @@ PB_INLINE unsigned pb_first(int64_t count) { return (1u << pb_min_i64(pb_max_i64
     PB_AVX512_ORDERED(v, bits, __m512i, suffix, _MM_CMPINT_LT, _MM_CMPINT_LE, _MM_CMPINT_EQ, _MM_CMPINT_NE)
 #define PB_AVX512_FLOAT(v, bits, native, suffix)                                                \
     PB_AVX512_ORDERED(v, bits, native, suffix, _CMP_LT_OQ, _CMP_LE_OQ, _CMP_EQ_OQ, _CMP_NEQ_UQ) \
+    PB_ALTERNATING_FMA(v, native, _mm512_fmaddsub_##suffix)                                     \
     PB_FLOAT_MATH(v, native, _mm512_fmadd_##suffix, _mm512_sqrt_##suffix)
 
 PB_AVX512_INTEGER(vi32, 32, epi32)

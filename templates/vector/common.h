@@ -93,6 +93,12 @@ PB_EACH_TYPE(PB_GATHER)
         pb_store_first_##v(p, __builtin_popcount(pb_bits_m##bits(m)), pb_partition_##v(x, m)); \
     }
 
+/* a * b - c in the even lanes, and a * b + c in the odd ones; for the targets that have it. */
+#define PB_ALTERNATING_FMA(v, native, instruction)                        \
+    PB_INLINE pb_##v pb_alternating_fma_##v(pb_##v a, pb_##v b, pb_##v c) { \
+        return (pb_##v)instruction((native)a, (native)b, (native)c);      \
+    }
+
 #define PB_FLOAT_MATH(v, native, fma, sqrt)                                       \
     PB_INLINE pb_##v pb_fma_##v(pb_##v a, pb_##v b, pb_##v c) {                   \
         return (pb_##v)fma((native)a, (native)b, (native)c);                      \

@@ -93,6 +93,9 @@ class Harness:
     def default_threads(self) -> int:
         return self.library.pb_default_threads(b"")
 
+    def cache_misses(self) -> int:
+        return self.library.pb_cache_misses()
+
     def new_trace(self) -> np.ndarray:
         """For each of the program's traces: calls, smallest size, largest size, least depth."""
         return np.tile([0, 2**62, 0, 2**62], (len(self.program.traces), 1))

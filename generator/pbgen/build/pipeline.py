@@ -34,6 +34,7 @@ from pbgen.tuner.profile import Profile, ProfileReader, dumps
 from pbgen.tuner.race import Failure, IncumbentFailed, Referee
 from pbgen.tuner.search import Search, weight
 from pbgen.tuner.store import Store
+from pbgen.tuner.trees import time_trees
 
 # Seconds of search for each unit of the transforms' training weights, and the ensemble's patience.
 EFFORTS = {"model": (0.0, 0), "default": (1.8, 12), "thorough": (10.0, 100)}
@@ -116,9 +117,11 @@ def starting_point(
     reader = ProfileReader(request.profile, library) if request.profile else None
     target = choose_target(request.target or (reader.machine.target if reader else None))
     progress.stage("Compiling the rules")
-    program = compile_tunable(library.transforms(), target, checked)
+    program = compile_tunable(library.transforms(), target, checked, reader.trees if reader else {})
     _require_as_declared(program, toolchain)
     if reader:
+        for key, names in program.forest.misfits.items():
+            raise reader.error(f"trees.{key}.use", f"must be one of {', '.join(names)}")
         profile, missing = reader.read(program.space, ignore_others=library.is_partial)
         if missing:
             lacking = f"{len(missing)} settings, such as '{missing[0]}'"
@@ -194,9 +197,13 @@ def _tune(
     for name, options in space.items():
         if len(options.choices) > 1 and not options.instance.transform.training.typical:
             progress.warn(f"{name} has choices, but is not tuned; give it training=Training()")
-    progress.stage("Compiling C for trials")
     # A resumed run keeps the first one's record, so that it asks the same questions again.
     seed = store.remember("seed", lambda: seed)
+    if budget and program.forest.uses:
+        progress.stage("Timing rule trees")
+        trees = store.remember("trees", lambda: time_trees(program, toolchain, seed.machine))
+        seed = replace(seed, trees=trees)
+    progress.stage("Compiling C for trials")
     linked = link_harness(program, toolchain, progress.advance)
     with Lab(program, linked, trusted=seed.config) as lab:
         referee, start = Referee(lab, store, deadline), lab.now()
@@ -265,7 +272,7 @@ def describe(library: Library, seed: Profile, failure: Failure) -> str:
 def _package(request: Request, toolchain: Toolchain, tunable: Program, profile: Profile) -> Built:
     library, progress = request.library, request.progress
     progress.stage("Compiling C for the wheel")
-    program = compile_frozen(tunable.space, profile.config, tunable.target)
+    program = compile_frozen(tunable.space, profile.config, tunable.target, profile.trees)
     extensions = wheel.compile_extensions(library, program, toolchain, progress.advance)
     if program.target.runs_here():
         progress.stage("Checking the kernels")

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import tomli_w
 from jinja2 import StrictUndefined, Template
@@ -106,15 +107,20 @@ def _project_files(library: Library, version: str, linked: list[str]) -> dict[st
         "dependencies": ["numpy>=2.0"],
     }
     exports = {family.name: names for family in library.families if (names := exports_of(family))}
-    everything = sorted([*_OWN_NAMES, *(name for names in exports.values() for name in names)])
+    apart = {family.name: exports.pop(family.name) for family in filter(_is_apart, library.families)}
+    everything = sorted([*_OWN_NAMES, *apart, *(name for own in exports.values() for name in own)])
     values = {"name": library.name, "version": version, "exports": exports, "all": everything}
-    return {
+    submodules = {
+        f"{library.name}/{family}.py": _render("package/submodule.py", family=family, names=names)
+        for family, names in apart.items()
+    }
+    return submodules | {
         "pyproject.toml": _render(
             "pyproject.toml", metadata=tomli_w.dumps({"project": project}), **values
         ),
         "setup.py": _render("setup.py", libraries=[*linked, "m"], **values),
         f"{library.name}/__init__.py": _render(
-            "package/__init__.py", docstring=repr(library.description), **values
+            "package/__init__.py", docstring=repr(library.description), submodules=apart, **values
         ),
     }
 
@@ -150,13 +156,24 @@ def exports_of(family: Family) -> list[str]:
     path = family.folder / "public" / "functions.py"
     if not path.exists():
         return [Wrapper(transform).transform.name for transform in family.transforms()]
+    if (names := _literal(path, "__all__")) is None:
+        raise PbgenError(f"{path}: list the public functions in __all__")
+    return list(names)
+
+
+def _is_apart(family: Family) -> bool:
+    """Whether its functions are in a submodule of the family's name."""
+    return _has_public(family) and _literal(family.folder / "public" / "functions.py", "SUBMODULE")
+
+
+def _literal(path: Path, name: str) -> Any:
     try:
         for node in ast.parse(path.read_bytes(), path).body:
-            if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__":
-                return list(ast.literal_eval(node.value))
+            if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == name:
+                return ast.literal_eval(node.value)
     except (SyntaxError, ValueError) as error:
         raise PbgenError(f"{path}: {error}") from None
-    raise PbgenError(f"{path}: list the public functions in __all__")
+    return None
 
 
 def _stub(text: str) -> str:

@@ -9,7 +9,7 @@ from jinja2 import StrictUndefined, Template
 from pbgen.build.files import resource
 from pbgen.compiler import source
 from pbgen.compiler.declarations import Transform
-from pbgen.compiler.signature import Mark, Parameter, T
+from pbgen.compiler.signature import ComplexT, Mark, Parameter, T
 from pbgen.compiler.space import instances_of
 from pbgen.errors import CompileError
 
@@ -52,7 +52,11 @@ class Wrapper:
     @property
     def generic(self) -> list[str]:
         """The inputs that decide the dtype."""
-        return [p.name for p in self.inputs if p.annotation is T or p.annotation is Any]
+        return [
+            f"_calls.real_part({p.name})" if p.annotation is ComplexT else p.name
+            for p in self.inputs
+            if p.is_generic or p.annotation is Any
+        ]
 
     @property
     def sources(self) -> dict[str, str]:
@@ -83,6 +87,8 @@ class Wrapper:
         return _HINTS[max((p.dtype(own).kind for own in self.transform.dtypes), key="biufc".index)]
 
     def dtype(self, p: Parameter) -> str:
+        if p.annotation is ComplexT:
+            return "_calls.complex_of(_dtype)"
         is_generic = p.annotation is T or not isinstance(p.annotation, type)
         return "_dtype" if is_generic else repr(p.dtype(self.transform.dtypes[0]).name)
 

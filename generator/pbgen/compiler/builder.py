@@ -19,6 +19,8 @@ class Host(Protocol):
 
     target: Target
     checked: bool
+    forest: Any  # the rule trees of formulas
+    record: Any  # in a @cached function, the one that it is filling
 
     def call(self, callee: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any: ...
 
@@ -38,6 +40,7 @@ class Region:
     statements: list[ir.Stmt]
     outer: "Region | None" = None  # None for the body of a C function
     repeats: bool = False
+    is_task: bool = False
     open: bool = True
 
     def lineage(self) -> list["Region"]:
@@ -73,7 +76,7 @@ class Builder:
     @contextmanager
     def nested(self, repeats: bool = False, task: bool = False) -> Iterator[list[ir.Stmt]]:
         outer = self.region
-        inner = self.region = Region([], None if task else outer, repeats)
+        inner = self.region = Region([], None if task else outer, repeats, task)
         try:
             yield inner.statements
         finally:

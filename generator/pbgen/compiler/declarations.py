@@ -47,6 +47,7 @@ class Staged:
 class Helper(Staged):
     body: Body
     inline: bool
+    cached: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from pbgen.compiler import accuracy, dispatch, ir, source, tables
 from pbgen.compiler.cases import Case, Config
 from pbgen.compiler.cells import plans, schedules
 from pbgen.compiler.declarations import Rule, Transform
+from pbgen.compiler.formulas.forest import NO_TREES, Forest, Trees
 from pbgen.compiler.program import Program, reachable
 from pbgen.compiler.space import Choice, Instance, Options, Reach, Space, instances_of
 from pbgen.compiler.stager import (
@@ -45,10 +46,10 @@ def _room_to_stage() -> Iterator[None]:
 
 @_room_to_stage()
 def compile_tunable(
-    transforms: Iterable[Transform], target: Target, checked: bool = False
+    transforms: Iterable[Transform], target: Target, checked: bool = False, trees: Trees = NO_TREES
 ) -> Program:
     """Holds every choice, and reads its configuration from tables."""
-    compilation = _Compilation(target, checked, None)
+    compilation = _Compilation(target, checked, None, trees)
     compilation.pending += (i for t in transforms for d in t.dtypes for i in instances_of(t, d))
     space: dict[str, Options] = {}
     for instance in compilation.pending:  # grows as calls are met
@@ -69,17 +70,17 @@ def compile_tunable(
 
 
 @_room_to_stage()
-def compile_frozen(space: Space, config: Config, target: Target) -> Program:
+def compile_frozen(space: Space, config: Config, target: Target, trees: Trees = NO_TREES) -> Program:
     """Holds only what `config` chooses, with every knob a constant."""
-    compilation = _Compilation(target, False, config)
+    compilation = _Compilation(target, False, config, trees)
     for options in space.values():
         compilation.freeze(options, list(options.cases(config)))
     return compilation.program(space)
 
 
 class _Compilation:
-    def __init__(self, target: Target, checked: bool, config: Config | None) -> None:
-        self.workshop = Workshop(target, checked, config, self.selector_of)
+    def __init__(self, target: Target, checked: bool, config: Config | None, trees: Trees) -> None:
+        self.workshop = Workshop(target, checked, config, self.selector_of, Forest(target.fma, trees))
         self.selectors: dict[Instance, ir.Function] = {}
         self.pending: list[Instance] = []
         self.entries: dict[str, ir.Function] = {}
@@ -89,7 +90,7 @@ class _Compilation:
         shop = self.workshop
         is_tunable, traces, externals = shop.config is None, (*self.traces,), (*shop.externals,)
         return Program(
-            shop.target, space, self.entries, traces, externals, is_tunable, shop.checked
+            shop.target, space, self.entries, traces, externals, shop.forest, is_tunable, shop.checked
         )
 
     def selector_of(self, instance: Instance) -> ir.Function:

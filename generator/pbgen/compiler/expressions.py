@@ -194,7 +194,7 @@ def _items(frame: Frame, nodes: list[ast.expr]) -> list[Any]:
     items: list[Any] = []
     for node in nodes:
         if isinstance(node, ast.Starred):
-            items += evaluate(frame, node.value)
+            items.extend(evaluate(frame, node.value))
         else:
             items.append(evaluate(frame, node))
     return items

@@ -81,6 +81,7 @@ OPERATIONS = {
     "max": _layer("max", "xx", "x", _ANY),
     "sqrt": _layer("sqrt", "x", "x", _ANY, "f"),
     "fma": _layer("fma", "xxx", "x", _ANY, "f"),
+    "alternating_fma": _layer("alternating_fma", "xxx", "x", "vector", "f"),
     "convert": Operation(
         "x", "?", "({r}){0}", "scalar vector pointer", "biufc",
         vector_spelling="__builtin_convertvector({0}, {r})",
@@ -101,6 +102,7 @@ OPERATIONS = {
     "gather": _layer("gather", "pn", "x", effect="reads"),
     "prefetch": Operation("p", "", "__builtin_prefetch({0})", "scalar", "biufc", "acts"),
     "table": Operation("", "p", "{a}", "scalar"),
+    "data": Operation("", "p", "({t} *){a}", "scalar"),
     # Lanes
     "splat": Operation("e", "x", "{0} - ({t}){{0}}", "vector"),
     "constants": Operation("", "x", "(({t}){{{a}}})", "vector"),
@@ -119,7 +121,13 @@ OPERATIONS = {
         "ii", "p", "pb_scratch(ctx, {0}, {1}, sizeof({t}))", "scalar", "biufc", "acts"
     ),
     "stack": Operation("", "p", "__builtin_alloca_with_align({a}, 512)", "scalar", "biufc", "acts"),
+    "recall": Operation("pii", "p", "pb_recall(ctx, {0}, {1}, {2})", "scalar", effect="acts"),
+    "recalled": Operation("pi", "?", "({r}){0}[{1}]", "scalar", effect="reads"),
+    "lasting": Operation("piii", "?", "pb_lasting(ctx, {0}, {1}, {2}, {3})", "scalar", effect="acts"),
+    "publish": Operation("p", "", "pb_publish({0})", "scalar", effect="acts"),
 }  # fmt: skip
+
+FRAMED = ("scratch", "recall")  # what these give lasts until the function returns
 
 
 def type_of(letter: str, subject: Type) -> Type | None:

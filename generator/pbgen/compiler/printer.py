@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from pbgen.compiler import ir
-from pbgen.compiler.operations import OPERATIONS, type_of
+from pbgen.compiler.operations import FRAMED, OPERATIONS, type_of
 from pbgen.compiler.types import Type
 
 _RESERVED = re.compile(
@@ -112,6 +112,7 @@ class _Unit:
 
     def __init__(self) -> None:
         self.declarations: dict[str, None] = {}
+        self.arrays: dict[tuple[Type, str], str] = {}
 
     def text(self, functions: Sequence[ir.Function], header: str) -> str:
         definitions = ["\n".join(_Function(self, function).lines()) for function in functions]
@@ -135,6 +136,11 @@ class _Unit:
     def record(self, name: str, types: Iterable[Type]) -> str:
         fields = "".join(f" {self.typed(type_, f'_{k}')};" for k, type_ in enumerate(types))
         self.declarations[f"typedef struct {{{fields} }} {name};"] = None
+        return name
+
+    def data(self, element: Type, numbers: str) -> str:
+        name = self.arrays.setdefault((element, numbers), f"pb_data_{len(self.arrays)}")
+        self.declarations[f"static const {self.type(element)} {name}[] = {{{numbers}}};"] = None
         return name
 
     def result(self, function: ir.Function) -> str:
@@ -191,7 +197,7 @@ class _Function:
             parameters = ", ".join(["pb_ctx *ctx", *map(self.typed, function.parameters)])
             yield f"{unit.result(function)} {function.name}({parameters}) {{"
         inputs = (value for statement in ir.walk(function.body) for value in statement.inputs)
-        if any(isinstance(value, ir.Op) and value.name == "scratch" for value in inputs):
+        if any(isinstance(value, ir.Op) and value.name in FRAMED for value in inputs):
             yield "    PB_FRAME(ctx);"
         yield from self.body(function.body, None)
         yield "}"
@@ -298,6 +304,8 @@ class _Function:
         attribute = node.attribute
         if isinstance(attribute, tuple):
             attribute = ", ".join(str(a) if isinstance(a, int) else _literal(a) for a in attribute)
+        if node.name == "data":
+            attribute = unit.data(subject, attribute)
         bare = _DELIMITED.findall(spelling)
         operands = (
             self.expression(operand) if str(k) in bare else self.operand(operand)

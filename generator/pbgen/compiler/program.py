@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pbgen.compiler import ir, printer, tables
 from pbgen.compiler.cases import Case
 from pbgen.compiler.externals import External
+from pbgen.compiler.formulas.forest import Forest
 from pbgen.compiler.space import Instance, Space
 from pbgen.machine.targets import Target
 
@@ -17,6 +18,7 @@ class Program:
     entries: Mapping[str, ir.Function]  # by instance name; when tunable, by feature key too
     traces: tuple[tuple[Instance, Case], ...]  # what each tally of a traced call counts
     externals: tuple[External, ...]
+    forest: Forest
     tunable: bool
     checked: bool
 

@@ -18,6 +18,7 @@ from pbgen.compiler.views import View
 from pbgen.errors import CompileError
 
 T = TypeVar("T")
+ComplexT = TypeVar("ComplexT")  # the complex numbers whose parts are T
 
 
 class Mark(Enum):
@@ -49,11 +50,15 @@ class Parameter:
     def sizes(self) -> tuple[str, ...]:
         return tuple(size.name for size in self.shape)
 
+    @property
+    def is_generic(self) -> bool:
+        return self.annotation is T or self.annotation is ComplexT
+
     def dtype(self, generic: np.dtype) -> np.dtype:
         return _dtype(self.annotation, generic)
 
     def form(self, dtype: np.dtype) -> forms.Form:
-        form = _scalar_form(self.annotation, dtype)
+        form = scalar_form(self.annotation, dtype)
         if self.access is None:
             return form
         if hasattr(self.annotation, "_fields"):
@@ -65,16 +70,18 @@ class Parameter:
 def _dtype(annotation: Any, dtype: np.dtype) -> np.dtype:
     if annotation is T or annotation is Any:
         return dtype
+    if annotation is ComplexT:
+        return np.promote_types(dtype, np.complex64)
     kinds = int | float | complex | np.number | np.bool_
     if isinstance(annotation, type) and issubclass(annotation, kinds):
         return np.dtype(annotation)
     raise CompileError("a parameter is an Annotated array, a number or a NamedTuple of numbers")
 
 
-def _scalar_form(annotation: Any, dtype: np.dtype) -> forms.Form:
+def scalar_form(annotation: Any, dtype: np.dtype) -> forms.Form:
     if hasattr(annotation, "_fields"):
         fields = typing.get_type_hints(annotation).values()
-        return forms.Group(annotation, tuple(_scalar_form(own, dtype) for own in fields))
+        return forms.Group(annotation, tuple(scalar_form(own, dtype) for own in fields))
     own = _dtype(annotation, dtype)
     part = forms.Number(scalar(real_dtype(own)))
     return forms.Group(Complex, (part, part)) if own.kind == "c" else part
@@ -112,7 +119,7 @@ class Signature:
                 error.positions.append(source.position(function.__code__.co_filename, node))
                 raise
             parameters.append(parameter)
-        if not any(p.access and p.annotation is T for p in parameters):
+        if not any(p.access and p.is_generic for p in parameters):
             raise CompileError("a transform needs an array of T", source.position_of(function))
         signature = cls(tuple(parameters))
         for size in signature.formulas.values():
@@ -141,10 +148,10 @@ class Signature:
         return list(dict.fromkeys(size for p in self.parameters for size in p.sizes))
 
     def dtype_of(self, arguments: dict[str, Any]) -> np.dtype:
-        name = next(p.name for p in self.parameters if p.access and p.annotation is T)
-        if not isinstance(arguments[name], View):
-            raise CompileError(f"'{name}' must be a view")
-        return arguments[name].dtype
+        first = next(p for p in self.parameters if p.access and p.is_generic)
+        if not isinstance(view := arguments[first.name], View):
+            raise CompileError(f"'{first.name}' must be a view")
+        return view.dtype if first.annotation is T else real_dtype(view.dtype)
 
     def extents(self, arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
         """Each size's name and value, once for every array that has it."""

@@ -9,15 +9,18 @@ from functools import partial, reduce
 from operator import and_
 from typing import Any
 
-from pbgen.compiler import dispatch, forms, ir, source, tables
+from pbgen.compiler import caching, dispatch, forms, ir, source, tables
 from pbgen.compiler.accuracy import call_at_level
 from pbgen.compiler.builder import Builder, current
 from pbgen.compiler.builtins import truth
 from pbgen.compiler.cases import Config
 from pbgen.compiler.declarations import Body, Helper, Knob, Transform, by_name
 from pbgen.compiler.externals import External
+from pbgen.compiler.formulas.forest import Forest
+from pbgen.compiler.operations import FRAMED
 from pbgen.compiler.printer import identifier
-from pbgen.compiler.signature import Mark
+from pbgen.compiler.program import reachable
+from pbgen.compiler.signature import Mark, scalar_form
 from pbgen.compiler.simplify import simplify
 from pbgen.compiler.space import Choice, Instance
 from pbgen.compiler.statements import run_function, run_inline
@@ -49,12 +52,21 @@ class UnsetKnob(BaseException):
 
 @dataclass
 class _Specialization:
-    """A @function at one list of argument types. One that reads knobs belongs to an instance."""
+    """A @function at one list of argument types. One that calls transforms or reads their own
+    knobs belongs to an instance, and one that reads only shared knobs to a dtype."""
 
     key: tuple[Any, ...]
     function: ir.Function
-    owner: Instance | None
+    owner: Instance | str | None
     result: forms.Form | None = None
+    reads_knobs: bool = False
+    is_complete: bool = False
+    recurses: bool = False
+
+    def returns(self, form: forms.Form) -> forms.Form:
+        self.result = form
+        self.function.results = tuple(variable.type for variable in form.variables(""))
+        return form
 
 
 @dataclass
@@ -65,6 +77,7 @@ class Workshop:
     checked: bool
     config: Config | None  # None: knobs are read from tables
     selector_of: Callable[[Instance], ir.Function]
+    forest: Forest
     knobs: dict[Instance, dict[str, Knob]] = field(default_factory=dict)
     in_variants: dict[Knob, bool] = field(default_factory=dict)  # of rules, by static knob
     helpers: list[_Specialization] = field(default_factory=list)
@@ -97,10 +110,13 @@ class Stager:
     sizes: dict[str, Value] | None = None  # None in a @function
     statics: dict[Knob, Any] = field(default_factory=dict)
     uses_instance: bool = False
+    reads_knobs: bool = False  # itself, or through what it calls
     inlined: int = 0
+    record: Value | None = None
 
     def __post_init__(self) -> None:
         self.target, self.checked = self.workshop.target, self.workshop.checked
+        self.forest = self.workshop.forest
 
     @contextmanager
     def building(self) -> Iterator[None]:
@@ -123,7 +139,7 @@ class Stager:
         self.sizes, self.uses_instance = sizes, True
 
     def read_knob(self, knob: Knob) -> Any:
-        self.uses_instance = True
+        self.reads_knobs, self.uses_instance = True, self.uses_instance or not knob.owner
         if knob.sets_accuracy and self.instance.level is None:
             raise CompileError(
                 f"'{knob.name}' is tuned for accuracy, and {self.instance.transform.name} has no "
@@ -234,43 +250,57 @@ class Stager:
                 raise CompileError(f"'{name}' is Static, and needs a compile-time value")
             shapes[name] = forms.Fixed(value) if is_static else forms.form_of(value)
         key = (helper, *shapes.values())
-        known = (
-            s for s in self.workshop.helpers if s.key == key and s.owner in (None, self.instance)
-        )
-        found = next(known, None) or self._specialize(
-            helper, key, shapes, "return" in notes and notes["return"] is None
-        )
+        users = (None, self.instance, self.instance.dtype.name)
+        known = (s for s in self.workshop.helpers if s.key == key and s.owner in users)
+        found = next(known, None) or self._specialize(helper, key, shapes)
         if found.result is None:
-            raise CompileError("a recursive call needs `-> None`, or a `return` above it")
-        self.uses_instance |= found.owner is not None
+            found.returns(_declared_result(notes))
+        found.recurses |= not found.is_complete
+        self.uses_instance |= isinstance(found.owner, Instance) and found.is_complete
+        self.reads_knobs |= found.reads_knobs
         inputs = [node for name, form in shapes.items() for node in form.flatten(arguments[name])]
-        return found.result.rebuild(iter(dispatch.call(found.function, inputs)))
+        call = caching.recall if helper.cached else dispatch.call
+        return found.result.rebuild(iter(call(found.function, inputs)))
 
     def _specialize(
-        self, helper: Helper, key: tuple[Any, ...], shapes: dict[str, forms.Form], void: bool
+        self, helper: Helper, key: tuple[Any, ...], shapes: dict[str, forms.Form]
     ) -> _Specialization:
         variables = {name: form.variables(name) for name, form in shapes.items()}
         parameters = [variable for own in variables.values() for variable in own]
+        if helper.cached:
+            caching.require_keys(parameters)
+            parameters.insert(0, ir.Var(caching.RECORD, "record"))
         function = self.workshop.new_function(self.instance, helper.body.__name__, parameters)
-        made = _Specialization(key, function, self.instance, forms.Fixed(None) if void else None)
+        made = _Specialization(key, function, self.instance)
+        first = len(self.workshop.helpers)
         self.workshop.helpers.append(made)
 
         def on_return(value: Any) -> None:
-            made.result = made.result or forms.form_of(value)
-            function.results = tuple(variable.type for variable in made.result.variables(""))
+            result = made.result or made.returns(forms.form_of(value))
             try:
-                current().emit(ir.Return(inputs=tuple(made.result.flatten(value))))
+                current().emit(ir.Return(inputs=tuple(result.flatten(value))))
             except CompileError as error:
                 raise CompileError(f"every return gives the same types: {error.message}") from None
 
         inner = Stager(self.workshop, self.instance, function)
+        inner.record = Value(parameters[0]) if helper.cached else None
         with inner.building():
             arguments = {name: form.rebuild(iter(variables[name])) for name, form in shapes.items()}
             inner._each_variant(
                 helper.body, partial(run_function, helper.body, arguments, on_return)
             )
-        made.owner = self.instance if inner.uses_instance else None
-        made.result = made.result or forms.Fixed(None)
+        if helper.cached and inner.reads_knobs:
+            message = "a @cached function cannot read knobs; pass their values in"
+            raise CompileError(message, source.position_of(helper.body))
+        made.result, made.is_complete, made.owner = made.result or forms.Fixed(None), True, None
+        # Those that called it back could not yet know what it depends on.
+        later = self.workshop.helpers[first:] if made.recurses else [made]
+        for own in (s for s in later if s is made or function in reachable(s.function)):
+            own.reads_knobs |= inner.reads_knobs
+            if inner.uses_instance:
+                own.owner = self.instance
+            elif own.reads_knobs:
+                own.owner = own.owner or self.instance.dtype.name
         return made
 
 
@@ -283,17 +313,28 @@ def _require_scratch_stays(body: list[ir.Stmt]) -> None:
         for statement in ir.walk(body):
             nodes = ir.subexpressions(*statement.inputs)
             if any(
-                n in own or (isinstance(n, ir.Op) and n.name in ("scratch", "stack")) for n in nodes
+                n in own or (isinstance(n, ir.Op) and n.name in (*FRAMED, "stack")) for n in nodes
             ):
                 if isinstance(statement, ir.Return) and statement.position:
                     raise CompileError(
-                        "scratch ends with its function, so it cannot be returned",
+                        "scratch and cached views end with the function, so they cannot be returned",
                         statement.position,
                     )
                 bound = (
                     [statement.variable] if isinstance(statement, ir.Assign) else statement.binds
                 )
                 own.update(variable for variable in bound if variable.type.kind == "pointer")
+
+
+def _declared_result(notes: dict[str, Any]) -> forms.Form:
+    """For a recursive call that comes before any `return`."""
+    if notes.get("return", Any) is None:
+        return forms.Fixed(None)
+    if notes.get("return") in (int, float, bool) or hasattr(notes.get("return"), "_fields"):
+        return scalar_form(notes["return"], REAL.dtype)
+    raise CompileError(
+        "a recursive call needs `-> None`, a number or a record there, or a `return` above it"
+    )
 
 
 def _frozen(value: Any) -> Any:

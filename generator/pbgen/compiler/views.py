@@ -65,12 +65,17 @@ class View(Generic[Element]):
 
     def view(self, dtype: Any) -> "View":
         """The same memory as another dtype of the same width. Complex numbers that lie side by
-        side can also be viewed as twice as many reals."""
+        side can also be viewed as twice as many reals, and the other way round if every other
+        stride is even, as the author has tested."""
         if as_dtype(dtype) == real_dtype(self.dtype) != self.dtype and is_unit(self.strides[-1]):
             parts, length = self.real, 2 * self.shape[-1]
             return replace(
                 parts, shape=(*self.shape[:-1], length), strides=(*parts.strides[:-1], 1)
             )
+        if real_dtype(dtype) == self.dtype != as_dtype(dtype) and is_unit(self.strides[-1]):
+            shape = *self.shape[:-1], self.shape[-1] // 2
+            strides = *(step // 2 for step in self.strides[:-1]), 1
+            return replace(self, address=self.address.astype(dtype), shape=shape, strides=strides)
         if as_dtype(dtype).itemsize != self.dtype.itemsize:
             raise CompileError(f"cannot view {self.dtype} as {np.dtype(dtype)}: the widths differ")
         return replace(self, address=self.address.astype(dtype))
@@ -99,6 +104,12 @@ class View(Generic[Element]):
         (outer, inner, *shape), (far, near, *strides) = self.shape, self.strides
         step = apply("select", INDEX, stage(inner, INDEX) == 1, far, near)
         return replace(self, shape=(outer * inner, *shape), strides=(step, *strides))
+
+    def split(self, outer: Any, inner: Any) -> "View":
+        """The first axis as two."""
+        self.require_range(0, outer * inner)
+        shape = as_index(outer), as_index(inner), *self.shape[1:]
+        return replace(self, shape=shape, strides=(inner * self.strides[0], *self.strides))
 
     def starts_at(self, other: "View") -> Any:
         """Whether two views have the same first element: a declared alias is in use."""

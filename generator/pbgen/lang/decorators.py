@@ -48,6 +48,12 @@ def function(body: F) -> F:
     return cast(F, Helper(body, inline=False))
 
 
+def cached(body: F) -> F:
+    """A @function of integers whose results are kept for later calls, from any thread. They are
+    numbers, and views of `lasting` arrays, which must not be changed afterwards."""
+    return cast(F, Helper(body, inline=False, cached=True))
+
+
 def external(file: str | None = None, *, libraries: Iterable[str] = ()) -> Callable[[F], F]:
     """Declares a C function by its name and annotations. It is defined in `file`, beside
     this module, or in one of the libraries. An array is passed as its first element's address."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from pbgen.compiler import ir
 from pbgen.compiler.builder import current
-from pbgen.compiler.types import pointer, scalar
+from pbgen.compiler.types import INDEX, pointer, scalar
 from pbgen.compiler.values import Value, apply
 from pbgen.compiler.views import View, as_index, dense_view, is_unit
 from pbgen.errors import CompileError
@@ -32,13 +32,26 @@ def scratch(dtype: Any, *shape: Any) -> View:
     else:
         address = apply("scratch", element, math.prod(shape[:-1]), shape[-1])
         builder.emit(ir.Unwind())
-    if builder.host.checked:
-        poison = (
-            np.nan
-            if element.dtype.kind in "fc"
-            else np.array(-0x5A5A5A5A5A5A5A5B).astype(dtype)[()]
-        )
-        fill(dense_view(address, (count,)), poison)
+    return _fresh(address, shape)
+
+
+def lasting(dtype: Any, *shape: Any) -> View:
+    """An uninitialised dense array that a @cached function may return."""
+    builder, shape = current(), tuple(map(as_index, shape))
+    if not shape:
+        raise CompileError("lasting() takes a dtype and then the shape")
+    if builder.host.record is None or builder.region.lineage()[-1].is_task:
+        raise CompileError("only a @cached function can take a lasting array, and not in a task")
+    sizes = math.prod(shape[:-1]), shape[-1], scalar(dtype).dtype.itemsize
+    address = apply("lasting", INDEX, builder.host.record, *sizes, result=pointer(dtype))
+    builder.emit(ir.Unwind())
+    return _fresh(address, shape)
+
+
+def _fresh(address: Value, shape: tuple[Any, ...]) -> View:
+    if current().host.checked:
+        junk = np.array(-0x5A5A5A5A5A5A5A5B).astype(address.dtype)[()]
+        fill(dense_view(address, (math.prod(shape),)), np.nan if address.dtype.kind in "fc" else junk)
     return dense_view(address, shape)
 
 

@@ -146,13 +146,34 @@ def fma(a: Any, b: Any, c: Any) -> Any:
 
 def multiply_add(a: Any, b: Any, c: Any) -> Any:
     """a * b + c in the quickest way: fused, if these are floats and the target has that."""
-    fuses = current().host.target.fma and common_type(a, b, c).dtype.kind == "f"
-    return fma(a, b, c) if fuses else a * b + c
+    type_ = common_type(a, b, c)
+    fuses = current().host.target.fma and type_.dtype.kind == "f"
+    return fma(a, b, c) if fuses and type_.lanes in (1, lanes(type_.dtype)) else a * b + c
 
 
 def fma_lane(a: Vector, b: Vector, lane: int, c: Vector) -> Vector:
     """a * b[lane] + c"""
     return fma(a, shuffle(b, b, [lane] * len(b)), c)
+
+
+def swap_pairs(vector: Vector) -> Vector:
+    return shuffle(vector, vector, [lane ^ 1 for lane in range(_type(vector).lanes)])
+
+
+def pair_parts(pairs: Vector) -> tuple[Vector, Vector]:
+    """The real and the imaginary parts of complex numbers, each in both lanes of its number."""
+    firsts = [lane & ~1 for lane in range(_type(pairs).lanes)]
+    return shuffle(pairs, pairs, firsts), shuffle(pairs, pairs, [lane + 1 for lane in firsts])
+
+
+def multiply_pairs(pairs: Vector, real: Any, imag: Any) -> Vector:
+    """Complex numbers, each in two neighbouring lanes, times real + i imag."""
+    type_ = _type(pairs)
+    if type_.lanes == lanes(type_.dtype) and current().host.target.alternating_fma:
+        return apply("alternating_fma", type_, pairs, real, swap_pairs(pairs) * imag)
+    signs = tuple(constant(sign, type_.element) for sign in (-1, 1) * (type_.lanes // 2))
+    signed = imag * apply("constants", type_, attribute=signs)
+    return multiply_add(swap_pairs(pairs), signed, pairs * real)
 
 
 def count(mask: Mask) -> Any:

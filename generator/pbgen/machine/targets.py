@@ -14,6 +14,7 @@ class Target:
     vector_bytes: int
     vector_registers: int
     compress_store: bool = False
+    alternating_fma: bool = False
     fma: bool = True  # otherwise the C library may have to emulate it
 
     @property
@@ -34,8 +35,8 @@ _AVX512 = (*_AVX2, "avx512f", "avx512dq", "avx512bw", "avx512vl")
 TARGETS = {
     target.name: target
     for target in (  # the best first
-        Target("avx512", ("x86_64",), _AVX512, 64, 32, compress_store=True),
-        Target("avx2", ("x86_64",), _AVX2, 32, 16),
+        Target("avx512", ("x86_64",), _AVX512, 64, 32, compress_store=True, alternating_fma=True),
+        Target("avx2", ("x86_64",), _AVX2, 32, 16, alternating_fma=True),
         Target("neon", ("aarch64", "arm64"), (), 16, 32),
         Target("portable", (), (), 16, 16, fma=False),
     )

@@ -4,9 +4,10 @@ import importlib
 import math
 import time
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle, islice
-from statistics import median, quantiles
+from operator import truediv
+from statistics import geometric_mean, median, quantiles
 from types import ModuleType
 from typing import Any
 
@@ -31,6 +32,18 @@ class Benchmark:
     peers: Mapping[str, Callable[[Any], Any]]
     is_right: Callable[[Any, Any], bool]  # given an input and our result
     threads: int | None = None
+    also: str = ""  # a peer whose ratio is wanted even if it is not the fastest
+
+
+@dataclass(frozen=True)
+class FirstCall:
+    """Each input is of a kind that has not been met. The worst of them is reported."""
+
+    row: str
+    name: str
+    inputs: Callable[[], Sequence[Any]]
+    ours: Callable[[Any], Any]
+    allowance: Callable[[float], float]  # the seconds for a first call, given a later one's
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,7 @@ class Result:
     ratio: float
     spread: float  # half the ratios' interquartile range, relative to the ratio
     target: float
+    others: Mapping[str, float] = field(default_factory=dict)  # the ratios to further peers
 
 
 def installed(library: Library) -> ModuleType:
@@ -75,12 +89,15 @@ def alternate(
     contenders: Mapping[str, Callable[[Any], Any]],
     inputs: Sequence[Any],
     rivals: Container[str] = (),
+    kept: str = "",
 ) -> dict[str, list[float]]:
     """The seconds a call in each round of short blocks. Any of the `rivals` that takes twice as
-    long as another of them at first is left out."""
+    long as another of them at first is left out, unless it is the one `kept`."""
     first = {name: _block(call, inputs, len(inputs)) for name, call in contenders.items()}
     bar = 2 * min((first[name] for name in contenders if name in rivals), default=0)
-    times: dict[str, list[float]] = {n: [] for n in first if n not in rivals or first[n] < bar}
+    times: dict[str, list[float]] = {
+        name: [] for name in first if name not in rivals or name == kept or first[name] < bar
+    }
     enough = time.monotonic() + CASE_SECONDS
     for round_ in range(MOST_ROUNDS):
         if round_ >= FEWEST_ROUNDS and time.monotonic() > enough:
@@ -98,7 +115,7 @@ def measure(family: str, case: Benchmark, module: ModuleType) -> Result:
     try:
         if not case.is_right(inputs[0], case.ours(inputs[0])):
             raise PbgenError(f"{module.__name__} gave a wrong result for '{case.name}'")
-        times = alternate({"": case.ours, **case.peers}, inputs, case.peers)
+        times = alternate({"": case.ours, **case.peers}, inputs, case.peers, case.also)
     finally:
         module.set_num_threads(threads)
     ours = times.pop("")
@@ -115,7 +132,17 @@ def measure(family: str, case: Benchmark, module: ModuleType) -> Result:
         ratio,
         (high - low) / 2 / ratio,
         case.target,
+        {name: median(map(truediv, times[name], ours)) for name in times.keys() & {case.also}},
     )
+
+
+def measure_first(family: str, case: FirstCall) -> Result:
+    pairs = []
+    for argument in case.inputs():
+        first, *later = (_block(case.ours, [argument], 1) for _ in range(1 + FEWEST_ROUNDS))
+        pairs.append((first, case.allowance(median(later))))
+    first, allowed = max(pairs, key=lambda pair: pair[0] / pair[1])
+    return Result(family, case.row, case.name, first, "allowed", allowed, allowed / first, 0, 1)
 
 
 def results(library: Library, match: str = "") -> Iterator[Result]:
@@ -123,5 +150,19 @@ def results(library: Library, match: str = "") -> Iterator[Result]:
     for family in library.families:
         if (family.folder / "workloads.py").exists():
             for case in family.module("workloads").benchmarks(module):
-                if match in f"{case.row}: {case.name}":
+                if match not in f"{case.row}: {case.name}":
+                    continue
+                if isinstance(case, FirstCall):
+                    yield measure_first(family.name, case)
+                else:
                     yield measure(family.name, case, module)
+
+
+def geometric_means(results: Sequence[Result]) -> Iterator[tuple[str, str, float]]:
+    """For each row: against the fastest peer of each case, and against any further peer."""
+    for family, row in dict.fromkeys((result.family, result.row) for result in results):
+        own = [result for result in results if (result.family, result.row) == (family, row)]
+        yield f"{family}: {row}", "the fastest", geometric_mean(result.ratio for result in own)
+        for peer in sorted({peer for result in own for peer in result.others}):
+            ratios = (result.others[peer] for result in own if peer in result.others)
+            yield f"{family}: {row}", peer, geometric_mean(ratios)

@@ -11,6 +11,7 @@ import tomli_w
 
 from pbgen.build.library import Library, read_toml
 from pbgen.compiler.cases import MAX_CASES, MAX_STEPS, Case, Config, Steps
+from pbgen.compiler.formulas.forest import Trees, Tuned
 from pbgen.compiler.space import AS_SERIAL, Options, Space
 from pbgen.errors import PbgenError
 from pbgen.machine.model import broken_constraints, seed_config
@@ -26,6 +27,7 @@ class Profile:
     machine: Machine
     config: Config
     gains: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # measured, by instance
+    trees: Trees = field(default_factory=dict)
 
 
 def _plain(value: Any) -> Any:
@@ -43,7 +45,12 @@ def dumps(profile: Profile) -> str:
         instance, _, part = key.rpartition(".")
         tuned.setdefault(instance, {})[part] = _plain(value)
     machine = {key: value for key, value in asdict(profile.machine).items() if key != "curves"}
-    head = {"format": FORMAT, "library": profile.library}
+    head: dict[str, Any] = {"format": FORMAT, "library": profile.library}
+    trees = {
+        key: {name: value for name, value in asdict(tree).items() if value}
+        for key, tree in profile.trees.items()
+    }
+    head |= {"trees": trees} if trees else {}
     return tomli_w.dumps(head | {"tuned": tuned, "gains": profile.gains, "machine": machine})
 
 
@@ -53,11 +60,13 @@ class ProfileReader:
     def __init__(self, path: Path, library: Library) -> None:
         self.path, self.library = path, library
         self.table = read_toml(path, FORMAT)
-        for key in self.table.keys() - {"format", "library", "tuned", "gains", "machine"}:
+        for key in self.table.keys() - {"format", "library", "trees", "tuned", "gains", "machine"}:
             raise self.error(key, "is unknown")
         if self.table.get("library") != library.name:
             raise self.error("library", f"is {self.table.get('library')!r}, not {library.name!r}")
         self.machine = self.read_machine()
+        trees = self.section("trees", self.table.get("trees", {}))
+        self.trees = {key: self.read_tree(f"trees.{key}", own) for key, own in trees.items()}
 
     def error(self, key: str, problem: str) -> PbgenError:
         return PbgenError(f"{self.path}: '{key}' {problem}")
@@ -83,6 +92,16 @@ class ProfileReader:
         if table["target"] not in TARGETS:
             raise self.error("machine.target", f"must be one of {', '.join(TARGETS)}")
         return Machine(**{name: table[name] for name in kinds})
+
+    def read_tree(self, key: str, table: Any) -> Tuned:
+        for name in self.section(key, table).keys() - {"use", "nanoseconds"}:
+            raise self.error(f"{key}.{name}", "is unknown")
+        use, time = table.get("use"), table.get("nanoseconds")
+        if not isinstance(use, str):
+            raise self.error(f"{key}.use", "must name a rule")
+        if not (time is None or (type(time) in (int, float) and 0 < time < 1e12)):
+            raise self.error(f"{key}.nanoseconds", f"cannot be {time!r}")
+        return Tuned(use, time)
 
     def read(self, space: Space, ignore_others: bool = False) -> tuple[Profile, list[str]]:
         """Also returns the keys that the file lacks, as an older one may. They get the model's."""
@@ -110,7 +129,7 @@ class ProfileReader:
                 raise self.error(f"tuned.{name}.{knob.name}", "breaks its constraint")
         gains = self.section("gains", self.table.get("gains", {}))
         gains = {name: self.section(f"gains.{name}", own) for name, own in gains.items()}
-        return Profile(self.library.name, self.machine, config, gains), missing
+        return Profile(self.library.name, self.machine, config, gains, self.trees), missing
 
 
 def _member(allowed: Container[Any], description: str) -> Callable[[Any], Any]:

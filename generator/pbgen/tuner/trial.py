@@ -13,6 +13,7 @@ from pbgen.compiler.space import Instance
 # Small calls come in batches of different inputs, which the branch predictor cannot learn.
 BATCH_BYTES = 1 << 19
 LARGEST_BATCH = 96
+COLD_RUNS = 3
 SHOWN_ELEMENTS = 80
 
 
@@ -98,11 +99,16 @@ class Batch:
         self.words = words_for(instance, [tuple(call.values()) for call in self.calls])
 
     def run(self, harness: Harness, limit: float = 1e6, trace: np.ndarray | None = None) -> float:
-        """Seconds a call; infinity if the batch takes longer than `limit` a call."""
-        for array, original in self._originals:
-            np.copyto(array, original)
-        count = len(self.calls)
-        return harness.time(self.instance.name, self.words, limit * count, trace) / count
+        """Seconds a call; infinity if the batch takes longer than `limit` a call. A run that had to
+        fill the cache is repeated, as later calls will find it filled."""
+        for _ in range(COLD_RUNS + 1):
+            for array, original in self._originals:
+                np.copyto(array, original)
+            count, misses = len(self.calls), harness.cache_misses()
+            seconds = harness.time(self.instance.name, self.words, limit * count, trace) / count
+            if harness.cache_misses() == misses:
+                break
+        return seconds
 
     def expect_as_now(self, harness: Harness, limit: float) -> None:
         """Takes what the present configuration computes as the reference."""

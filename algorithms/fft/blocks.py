@@ -1,0 +1,68 @@
+"""Shares a batch of lines among threads, in blocks that suit the caches."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pbgen.lang import PowerOfTwo, View, inline, knob, lanes, parallel_range, part, scratch, tasks
+
+from ..matmul.elements import ceiling, has_dense_rows, span
+from .panels import move, panel_width
+from .plans import odd_vectors
+from .transforms import dft
+
+# A panel of columns is to stay in the second cache, beside its copy and its twiddles.
+PANEL = knob("panel", PowerOfTwo(1 << 10, 1 << 21), lambda machine: machine.l2_bytes // 4, of=dft)
+# Short lines go through the first cache in blocks.
+BLOCK = knob("block", PowerOfTwo(1 << 8, 1 << 17), lambda machine: machine.l1d_bytes // 4, of=dft)
+
+Body = Callable[[View, View], Any]
+
+
+@inline
+def each_block(x: View, y: View, most: int, unit: int, body: Body) -> None:
+    """Hands `body` blocks of at most `most` lines, in multiples of `unit` but for a plane's last."""
+    planes, lines, n = x.shape
+    if planes * lines == 1:
+        body(x[0], y[0])
+        return
+    pieces = tasks(planes * lines * max(n, y.shape[2]), 4)
+    height = max(min(most, ceiling(planes * lines, pieces * unit) * unit), 1)
+    in_plane = ceiling(lines, height)
+    pieces = min(pieces, planes * in_plane)
+    for piece in parallel_range(pieces):
+        own = part(planes * in_plane, pieces, piece)
+        plane, block = divmod(own.start, in_plane)
+        for _ in range(own.start, own.stop):
+            rows = span(block * height, height, lines)
+            body(x[plane, rows], y[plane, rows])
+            plane, block = (plane + 1, 0) if block + 1 == in_plane else (plane, block + 1)
+
+
+@inline
+def block_height(x: View, y: View) -> int:
+    """Strided lines are taken several at a time, so that a line of the cache is fetched once."""
+    n, lines = max(x.shape[2], y.shape[2]), x.shape[1]
+    if lines == 1 or n == 0:
+        return 1
+    if has_dense_rows(x) and has_dense_rows(y):
+        return ceiling(BLOCK, n * x.dtype.itemsize)
+    return min(panel_width(n, lines, PANEL // 2, x.dtype), 4 * lanes(x.dtype), ceiling(lines, 4))
+
+
+@inline
+def has_even_rows(x: View) -> bool:
+    """Whether its rows are dense, and can be viewed as complex numbers."""
+    return has_dense_rows(x) and (x.dtype.kind == "c" or x.shape[1] % 2 == 1 or x.strides[0] % 2 == 0 or len(x) == 1)
+
+
+@inline
+def with_dense_rows(x: View, y: View, copies_in: bool, body: Body) -> None:
+    """Calls `body` on them, or on copies."""
+    copies_in, copies_out = copies_in or not has_even_rows(x), not has_even_rows(y)
+    source = scratch(x.dtype, len(x) * copies_in, odd_vectors(x.shape[1], x.dtype))[:, : x.shape[1]]
+    target = scratch(y.dtype, len(y) * copies_out, odd_vectors(y.shape[1], y.dtype))[:, : y.shape[1]]
+    if copies_in:
+        move(x, source.strided())
+    body(source if copies_in else x.dense(), target if copies_out else y.dense())
+    if copies_out:
+        move(target, y)

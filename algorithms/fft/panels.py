@@ -1,0 +1,131 @@
+"""Moves panels: a few columns that are copied side by side, so that vectors can run across them."""
+
+from typing import Any
+
+from pbgen.lang import (
+    In,
+    Scalar,
+    Static,
+    View,
+    function,
+    inline,
+    lanes,
+    load,
+    multiply_pairs,
+    pair_parts,
+    parallel_range,
+    part,
+    splat,
+    store,
+
+    transpose,
+    unroll,
+)
+
+from ..matmul.copies import add_scaled
+from ..matmul.elements import Matrix, has_dense_rows, read, reals, times_i, write
+from .plans import whole_vectors
+
+SWEEP = 1 << 14  # elements in a task that only moves them
+
+
+@inline
+def panel_width(rows: int, columns: int, panel_bytes: int, dtype: Any) -> int:
+    vectors = max(panel_bytes // (rows * lanes(dtype) * dtype.itemsize), 1)
+    return min(lanes(dtype) << vectors.bit_length() - 1, whole_vectors(columns, dtype))
+
+
+@function
+def move(src: Matrix, dst: View) -> None:
+    """Copies between any two layouts."""
+    if dst.strides[1] == 1:
+        add_scaled(dst.dense(), src)
+    elif has_dense_rows(dst.T):
+        add_scaled(dst.T.dense(), src.T)
+    else:
+        for i in range(len(src)):
+            for j in range(src.shape[1]):
+                dst[i, j] = src[i, j]
+
+
+@inline
+def padded(src: View, panel: View) -> None:
+    """Copies into a panel. Its spare lanes are zeroed, as junk might be slow to compute with."""
+    columns, rows = src.shape[1], reals(panel)
+    for i in range(len(rows) if columns < panel.shape[1] else 0):
+        store(rows[i], rows.shape[1] - lanes(rows.dtype), splat(0, rows.dtype))
+    move(src, panel[:, :columns].strided())
+
+
+@function
+def twiddle_and_transpose(panel: In, within: In, first: In, dst: View, is_first: bool) -> None:
+    """dst[j, k] = panel[k, j] within[k, j] first[k]. At the end of a row, the last square moves
+    back."""
+    side, (columns, rows) = lanes(panel.dtype), dst.shape
+    for start in range(0, rows, side):
+        k = min(start, rows - side)
+        for j in range(0, columns, side):
+            square = [
+                multiply_pairs(
+                    load(reals(panel[k + q]), 2 * j), *pair_parts(load(reals(within[k + q]), 2 * j))
+                )
+                for q in range(side)
+            ]
+            for q in unroll(side):
+                if not is_first:
+                    square[q] = multiply_pairs(square[q], *first[k + q])
+            for q, vector in enumerate(transpose(square)):
+                if j + q < columns:
+                    store(reals(dst[j + q]), 2 * k, vector)
+
+
+@function
+def weigh(x: In, weights: In, y: View, adds: Static[bool], threads: bool) -> None:
+    """y = diag(weights) x, or y += that, for a line or a panel."""
+    pieces = 1 + len(x) // SWEEP if x.ndim == 1 else 1
+    for piece in parallel_range(pieces, threads):
+        own = part(len(x), pieces, piece, lanes(x.dtype))
+        if x.ndim == 1:
+            weigh_row(reals(x[own]), reals(weights[own]), reals(y[own]), adds)
+        for i in range(len(x)) if x.ndim == 2 else ():
+            weigh_row(reals(x[i]), weights[i], reals(y[i]), adds)
+
+
+@inline
+def weigh_row(x: View, weights: Any, y: View, adds: bool) -> None:
+    width = lanes(x.dtype)
+    end = len(x) - len(x) % width
+    for j in range(0, end, width):
+        weigh_vector(x, weights, y, adds, j, True)
+    if isinstance(weights, View) and end < len(x):
+        weigh_vector(x, weights, y, adds, end, False)
+
+
+def weigh_vector(x: View, weights: Any, y: View, adds: bool, j: int, whole: bool) -> None:
+    parts = pair_parts(read(weights, j, whole)) if isinstance(weights, View) else weights
+    product = multiply_pairs(read(x, j, whole), *parts)
+    write(y, j, product + read(y, j, whole) if adds else product, whole)
+
+
+@function
+def fold(x: In, folded: View, scale: Scalar) -> None:
+    """The first row and the sums x[j] + x[-j]; and then i times the differences."""
+    n, width = len(x), lanes(scale.dtype)
+    half, rows, result = n // 2, reals(x), reals(folded)
+    for at in range(0, rows.shape[1], width):
+        store(result[0], at, scale * load(rows[0], at))
+        for j in range(1, half + 1):
+            a, b = scale * load(rows[j], at), scale * load(rows[n - j], at)
+            store(result[j], at, a + b)
+            store(result[half + j], at, times_i(a - b))
+
+
+@function
+def unfold(folded: In, y: View) -> None:
+    n, rows, result = len(y), reals(folded), reals(y)
+    for at in range(0, rows.shape[1], lanes(rows.dtype)):
+        store(result[0], at, load(rows[0], at))
+        for k in range(1, n // 2 + 1):
+            a, b = load(rows[k], at), load(rows[n // 2 + k], at)
+            store(result[k], at, a + b)
+            store(result[n - k], at, a - b)

@@ -1,0 +1,164 @@
+"""Finds the cheapest factorization tree for a length, by dynamic programming over its divisors.
+
+Costs are nanoseconds for a vector of columns, from the measured times of the codelets.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from pbgen.lang import Static, View, fill, function, inline, lanes, scratch
+from pbgen.lang.formulas import nanoseconds
+
+from ..matmul.elements import ceiling
+from .fourier import DFT
+from .passes import RADICES, turning_radices
+from .plans import ALONE, BLUESTEIN, CODELET, DECIMATION, FOUR_STEP, PAIRS, RADER, TURNING
+from .primes import is_prime, rough_part
+
+MOST_PAIRS = 127  # beyond this, long sums would be less accurate than a convolution
+LONGEST_PANEL = 4096  # unless the line is so long that its square root is near this
+PADDING = 1.15  # how much longer than it must be Bluestein's length may be
+PROBES = 16
+
+
+class Choice(NamedTuple):
+    cost: float
+    kind: int
+    factor: int
+
+
+class Memo(NamedTuple):
+    """A hash table of the best choice for columns of each length."""
+
+    lengths: View
+    costs: View
+    choices: View
+    dtype: Any
+
+
+NONE = Choice(math.inf, 0, 0)
+
+
+@inline
+def new_memo(n: int, dtype: Any) -> Memo:
+    slots = 1 << (32 * n.bit_length() ** 2).bit_length()
+    lengths = scratch(int, slots)
+    fill(lengths, 0)
+    return Memo(lengths, scratch(float, slots), scratch(int, slots, 2), dtype)
+
+
+@inline
+def slot_of(memo: Memo, n: int) -> int:
+    slot = n * 0x2545F4914F6CDD1D >> 40
+    for _ in range(PROBES):
+        slot = slot + 1 & len(memo.lengths) - 1
+        if memo.lengths[slot] in (n, 0):
+            break
+    return slot
+
+
+@inline
+def cheaper(best: Choice, cost: float, kind: int, factor: int) -> Choice:
+    return Choice(cost, kind, factor) if cost < best.cost else best
+
+
+def sweep(dtype: Any) -> float:
+    """To load an element, do next to nothing with it, and store it."""
+    return nanoseconds(DFT(2), dtype) / 2
+
+
+def twiddled(r: int, dtype: Any) -> float:
+    return nanoseconds(DFT(r), dtype) + (r - 1) * sweep(dtype)
+
+
+@function
+def for_columns(memo: Memo, n: int) -> Choice:
+    slot = slot_of(memo, n)
+    if memo.lengths[slot] == n:
+        return Choice(memo.costs[slot], memo.choices[slot, 0], memo.choices[slot, 1])
+    best, dtype = Choice(sweep(memo.dtype), CODELET, 1) if n == 1 else NONE, memo.dtype
+    for r in RADICES:
+        if n == r:
+            best = cheaper(best, nanoseconds(DFT(r), dtype), CODELET, r)
+        elif n % r == 0:
+            cost = float(n // r) * twiddled(r, dtype) + r * for_columns(memo, n // r).cost
+            best = cheaper(best, cost, DECIMATION, r)
+    if best.cost == math.inf:
+        best = by_convolution(memo, n, False, False)
+        if n <= MOST_PAIRS:
+            best = cheaper(best, (3 + n / 4) * float(n) * sweep(dtype), PAIRS, n)
+    slot = slot_of(memo, n)
+    memo.lengths[slot], memo.costs[slot] = n, best.cost
+    memo.choices[slot, 0], memo.choices[slot, 1] = best.kind, best.factor
+    return best
+
+
+@inline
+def cost_of(memo: Memo, n: int, is_line: bool, in_panels: bool) -> float:
+    return (for_line(memo, n, in_panels) if is_line else for_columns(memo, n)).cost
+
+
+@function
+def by_convolution(memo: Memo, n: int, is_line: Static[bool], in_panels: bool) -> Choice:
+    """Rader's method, if it needs no further convolution; or Bluestein's, at the best length."""
+    best, each = NONE, sweep(memo.dtype) / (lanes(memo.dtype) if is_line else 1)
+    if rough_part(n - 1) == 1 and is_prime(n):
+        around = float(n) * (each + 2 * sweep(memo.dtype))
+        best = Choice(2 * cost_of(memo, n - 1, is_line, in_panels) + around, RADER, n - 1)
+    sevens = 4 * lanes(memo.dtype) if is_line else 2
+    while True:
+        fives = sevens
+        while True:
+            threes = fives
+            while True:
+                m = threes << (ceiling(n, threes) - 1).bit_length()
+                if float(m) < PADDING * float(n) or best.cost == math.inf:
+                    cost = 4 * cost_of(memo, m, is_line, in_panels) + 10 * each * float(m)
+                    best = cheaper(best, cost, BLUESTEIN, m)
+                threes *= 3
+                if threes > 2 * n:
+                    break
+            fives *= 5
+            if fives > 2 * n:
+                break
+        sevens *= 7
+        if sevens > 2 * n:
+            return best
+
+
+@function
+def for_line(memo: Memo, n: int, in_panels: bool) -> Choice:
+    """With `in_panels`, the line is too long for a cache, and is taken some columns at a time."""
+    best, dtype, width = NONE, memo.dtype, lanes(memo.dtype)
+    if n <= LONGEST_PANEL:
+        best = Choice(for_columns(memo, n).cost + 3 * sweep(dtype) * float(n), ALONE, n)
+    for r in turning_radices(dtype):
+        if n % r == 0 and n >= r * width and not in_panels:
+            last = float(ceiling(n // r, width)) * (twiddled(r, dtype) + r * sweep(dtype))
+            best = cheaper(best, r // width * for_columns(memo, n // r).cost + last, TURNING, r)
+    short = 2
+    while short * short <= n:
+        if n % short == 0 and n // short <= max(LONGEST_PANEL, 256 * short):
+            best = cheaper(best, four_steps(memo, short, n // short, in_panels), FOUR_STEP, short)
+            best = cheaper(best, four_steps(memo, n // short, short, in_panels), FOUR_STEP, n // short)
+        short += 1
+    if rough_part(n) > 1:
+        convolution = by_convolution(memo, n, True, in_panels)
+        best = cheaper(best, *convolution)
+    return best
+
+
+@function
+def four_steps(memo: Memo, columns: int, rows: int, in_panels: bool) -> float:
+    """A last vector that is not full costs copies. Long columns make narrow panels."""
+    width, each = lanes(memo.dtype), sweep(memo.dtype)
+    if rows < width:
+        return math.inf
+    down = for_columns(memo, rows).cost + each * float(rows * (3 + (columns % width != 0)))
+    across = for_columns(memo, columns).cost + each * float(2 * columns * (rows % width != 0))
+    skew = abs(math.log2(rows / columns)) * each / (4 * width) if in_panels else 0.0
+    return (
+        float(ceiling(columns, width)) * down
+        + float(ceiling(rows, width)) * across
+        + skew * float(rows * columns)
+    )

@@ -1,0 +1,86 @@
+"""A plan is a factorization tree, with the tables that its steps need."""
+
+from typing import Any, NamedTuple
+
+from pbgen.lang import View, inline, lanes
+
+from ..matmul.elements import ceiling
+
+# Steps on the columns of a panel.
+CODELET = 0
+DECIMATION = 1  # `factor` transforms by the first child, and a later_pass
+PAIRS = 2  # conjugate pairs, as two matrix products
+# Steps on one line.
+TURNING = 3  # the first child on `factor` columns, and a turning_pass
+FOUR_STEP = 4  # the first child on `factor` columns, and the second on their transpose
+ALONE = 5  # the first child, on a panel of one column
+# Steps on either, whose child is of the length `factor`.
+RADER = 6
+BLUESTEIN = 7
+
+
+class Step(NamedTuple):
+    """Its first child is the step that follows it."""
+
+    kind: int
+    length: int
+    factor: int
+    width: int  # of the panels in which a FOUR_STEP takes its first columns
+    second: int
+    numbers: int  # where its tables start
+    places: int
+
+
+class Plan(NamedTuple):
+    steps: View  # a row for each, every parent before its children
+    numbers: View
+    places: View
+    sign: int  # of the exponent
+
+    def step(self, at: Any) -> Step:
+        return Step(*(self.steps[at, field] for field in range(len(Step._fields))))
+
+
+def whole_vectors(length: Any, dtype: Any) -> Any:
+    return ceiling(length, lanes(dtype)) * lanes(dtype)
+
+
+def odd_vectors(length: Any, dtype: Any) -> Any:
+    """Rows that are this far apart fall in different sets of a cache."""
+    return (ceiling(length, lanes(dtype)) | 1) * lanes(dtype)
+
+
+@inline
+def table_shape(step: Step, dtype: Any) -> tuple[int, int]:
+    n, factor = step.length, step.factor
+    if step.kind == DECIMATION:
+        return 1, n
+    if step.kind == PAIRS:
+        return n // 2 + 1, n // 2 + 1
+    if step.kind == TURNING:
+        return factor, odd_vectors(n // factor, dtype)
+    if step.kind == FOUR_STEP:
+        return step.width + ceiling(factor, step.width), n // factor
+    if step.kind == RADER:
+        return 1, factor
+    if step.kind == BLUESTEIN:
+        return 4, whole_vectors(factor, dtype)
+    return 0, 0
+
+
+@inline
+def table_of(plan: Plan, step: Step) -> View:
+    rows, length = table_shape(step, plan.numbers.dtype)
+    return plan.numbers[step.numbers :].reshape(rows, length)
+
+
+def places_of(plan: Plan, step: Step) -> View:
+    """Rader's order, as where each element comes from and then where each result does."""
+    return plan.places[step.places :].reshape(2, step.factor)
+
+
+def four_step_roots(plan: Plan, step: Step) -> tuple[View, View]:
+    """For each row, the roots of the first panel's columns; and for each panel, those of its first
+    column. A twiddle is the product of one of each."""
+    rows, table = step.length // step.factor, table_of(plan, step)
+    return plan.numbers[step.numbers :].reshape(rows, step.width), table[step.width :]

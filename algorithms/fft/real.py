@@ -1,0 +1,191 @@
+"""The rules of the real transforms. A block of lines goes through all its steps while in a cache."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pbgen.lang import (
+    In,
+    Scalar,
+    Static,
+    View,
+    cached,
+    function,
+    inline,
+    lanes,
+    lasting,
+    parallel_range,
+    scratch,
+    workers,
+)
+
+from ..matmul.elements import Matrix, reals
+from ..matmul.microkernel import in_tiles
+from .blocks import block_height, each_block, with_dense_rows
+from .kinds import HERMITIAN, REAL, TRIGONOMETRIC, Kind
+from .plans import odd_vectors
+from .reductions import Progression, Sweep
+from .roots import circle_of, root_on
+from .sequences import Reals, Roots, Share
+from .transforms import dft, hermitian_dft, m, n, real_dft, trigonometric
+
+LONGEST_MATRIX = 32  # beyond this, long sums would be less accurate than an FFT
+
+Kinds = tuple[Kind, ...]
+
+
+class Job(NamedTuple):
+    kind: int
+    n: int
+    length: int  # of the complex transform
+    sign: int
+    scale: Scalar
+    edge: Scalar
+    copies_in: bool  # whether the first sweep would only copy
+    copies_out: bool
+    roots: tuple[Roots, Roots]
+
+
+@cached
+def roots_of(progression: Progression, sign: int, dtype: Static[Any]) -> Roots:
+    length, first, step, period = progression
+    circle, table = circle_of(period, sign), lasting(dtype, 2, odd_vectors(length, dtype))
+    for k in range(length):
+        z = root_on(circle, first + k * step)
+        table[0, k], table[1, k] = z.real.astype(dtype), z.imag.astype(dtype)
+    return Roots(table[0, :length], table[1, :length])
+
+
+@inline
+def by_reduction(
+    kinds: Kinds, kind: int, n: int, x: View, y: View, sign: int, scale: Scalar, orthogonal: bool
+) -> None:
+    if n == 0:
+        return
+    real = scale.dtype.type
+    length, gain, copies, progressions = 0, real(0), (False, False), (Progression(),) * 2
+    for number, own in variants(kinds):
+        if 2 * kind + n % 2 == number:
+            length, gain, sign, progressions = own.length(n), real(own.gain), sign * own.sign, own.roots(n)
+            copies = own.before is None, own.after is None
+    first = roots_of(progressions[0], sign, scale.dtype)
+    second = roots_of(progressions[1], sign, scale.dtype) if progressions[1].length else first
+    edge = real(math.sqrt(2)) if orthogonal else real(1)
+    job = Job(kind, n, length, sign, scale * gain, edge, *copies, (first, second))
+    each_block(x, y, block_height(x, y), 1, lambda x, y: reduce_block(kinds, job, x, y))
+
+
+def variants(kinds: Kinds) -> list[tuple[int, Any]]:
+    return list(enumerate(kind.reduction(is_even) for kind in kinds for is_even in (True, False)))
+
+
+@function
+def reduce_block(kinds: Static[Kinds], job: Job, x: Matrix, y: View) -> None:
+    with_dense_rows(x, y, False, lambda x, y: reduce_rows(kinds, job, reals(x), reals(y)))
+
+
+@inline
+def reduce_rows(kinds: Kinds, job: Job, x: View, y: View) -> None:
+    dtype = np.promote_types(x.dtype, np.complex64)
+    z = scratch(dtype, len(x), odd_vectors(job.length, dtype))[:, : job.length]
+    bits = workers(job.n).bit_length() - 1
+    if not job.copies_in:
+        for number in parallel_range(1 << bits):
+            sweep_rows(kinds, "before", job, Share(number, bits, x.dtype), x, reals(z))
+    source, target = x.view(dtype) if job.copies_in else z, y.view(dtype) if job.copies_out else z
+    dft(source.split(1, len(x)), target.split(1, len(x)), job.sign, job.scale)
+    if not job.copies_out:
+        for number in parallel_range(1 << bits):
+            sweep_rows(kinds, "after", job, Share(number, bits, x.dtype), reals(z), y)
+
+
+@function
+def sweep_rows(kinds: Static[Kinds], which: Static[str], job: Job, share: Share, x: In, y: View) -> None:
+    for number, own in variants(kinds):
+        sweep: Callable[..., None] | None = getattr(own, which)
+        if sweep is not None and 2 * job.kind + job.n % 2 == number:
+            for i in range(len(x)):
+                context = Sweep(job.n, number % 2 == 0, share, job.roots, job.edge, 0)
+                sweep(context, Reals(x[i]), Reals(y[i]))
+
+
+@cached
+def matrix_of(kinds: Static[Kinds], kind: int, n: int, option: int, dtype: Static[Any]) -> View:
+    """The transpose of the definition."""
+    rows, columns, period = 0, 0, 1
+    for number, own in enumerate(kinds):
+        if kind == number:
+            (rows, columns), period = own.shape(n), own.entry(n, n, n, option).period
+    circle, matrix = circle_of(period, 1), lasting(dtype, columns, odd_vectors(rows, dtype))
+    for j in range(columns):
+        for k in range(rows):
+            power, phase = 0, 0
+            for number, own in enumerate(kinds):
+                if kind == number:
+                    power, phase, _ = own.entry(k, j, n, option)
+            size = math.sqrt(float(1 << power + 2)) / 2
+            matrix[j, k] = (size * root_on(circle, phase % period).real).astype(dtype)
+    return matrix[:, :rows]
+
+
+@inline
+def by_matrix(kinds: Kinds, kind: int, n: int, x: View, y: View, option: int, scale: Scalar) -> None:
+    matrix = matrix_of(kinds, kind, n, option, scale.dtype)
+    most = max(block_height(x, y), 8 * lanes(scale.dtype))
+    each_block(x, y, most, 8, lambda x, y: multiply_block(matrix, x, y, scale))
+
+
+@function
+def multiply_block(matrix: In, x: Matrix, y: View, scale: Scalar) -> None:
+    zero, is_in_place = scale.dtype.type(0), x.real.starts_at(y.real)
+    if x.dtype == y.dtype and x.strides[0] == 1 and y.strides[0] == 1:
+        with_dense_rows(x.T, y.T, is_in_place, lambda x, y: in_tiles(matrix.T, x, y, scale, zero))
+    else:
+        with_dense_rows(
+            x, y, is_in_place, lambda x, y: in_tiles(reals(x), matrix, reals(y), scale, zero)
+        )
+
+
+def is_short(n: int) -> bool:
+    return (n > 1) & (n <= LONGEST_MATRIX)
+
+
+@inline
+def real_kind(n: int, m: int) -> int:
+    if m != n and m != n // 2 + 1:
+        raise ValueError("a real transform gives half of its spectrum, or all")
+    return int(m != n // 2 + 1)
+
+
+@real_dft.fallback
+def real_reduced(x: View, y: View, sign: int, scale: Scalar) -> None:
+    by_reduction(REAL, real_kind(n, m), n, x, y, sign, scale, False)
+
+
+@real_dft.rule(where=is_short)
+def real_multiplied(x: View, y: View, sign: int, scale: Scalar) -> None:
+    by_matrix(REAL, real_kind(n, m), n, x, y, sign, scale)
+
+
+@hermitian_dft.fallback
+def hermitian_reduced(x: View, y: View, sign: int, scale: Scalar) -> None:
+    by_reduction(HERMITIAN, 0, n, x, y, sign, scale, False)
+
+
+@hermitian_dft.rule(where=is_short)
+def hermitian_multiplied(x: View, y: View, sign: int, scale: Scalar) -> None:
+    by_matrix(HERMITIAN, 0, n, x, y, sign, scale)
+
+
+@trigonometric.fallback
+def reduced(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> None:
+    if kind == 0 and n == 1:
+        raise ValueError("a cosine transform of type 1 needs at least 2 points")
+    by_reduction(TRIGONOMETRIC, kind, n, x, y, -1, scale, orthogonal)
+
+
+@trigonometric.rule(where=is_short)
+def multiplied(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> None:
+    by_matrix(TRIGONOMETRIC, kind, n, x, y, int(orthogonal), scale)

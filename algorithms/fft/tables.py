@@ -1,0 +1,166 @@
+"""Makes a plan: lays out the planner's tree, and fills its tables."""
+
+from typing import Any
+
+import numpy as np
+
+from pbgen.lang import Static, View, cached, copy, fill, function, inline, lasting, scratch
+
+from .execution import alone, line
+from .planner import Memo, for_columns, for_line, new_memo
+from .plans import (
+    BLUESTEIN,
+    CODELET,
+    DECIMATION,
+    FOUR_STEP,
+    PAIRS,
+    RADER,
+    TURNING,
+    Plan,
+    Step,
+    four_step_roots,
+    places_of,
+    table_of,
+    table_shape,
+    whole_vectors,
+)
+from .panels import panel_width
+from .primes import generator_of
+from .roots import circle_of, fill_roots, root_on, rounded
+
+MOST_STEPS = 256  # a chain of passes has under 64, and a tree at most four chains
+FIELDS = len(Step._fields)
+
+
+@cached
+def plan_for(
+    n: int, sign: int, is_line: bool, in_panels: bool, panel_bytes: int, dtype: Static[Any]
+) -> Plan:
+    """For one line of length n, or else for columns."""
+    draft = scratch(int, MOST_STEPS, FIELDS)
+    count = lay_out(new_memo(n, dtype), draft, 0, n, is_line, in_panels, panel_bytes)
+    steps, numbers, places = lasting(int, count, FIELDS), 0, 0
+    copy(draft[:count], steps)
+    for at in range(count):
+        step = Step(*[steps[at, field] for field in range(FIELDS)])
+        steps[at, FIELDS - 2], steps[at, FIELDS - 1] = numbers, places
+        rows, length = table_shape(step, dtype)
+        numbers += whole_vectors(rows * length, dtype)
+        places += 2 * step.factor * (step.kind == RADER)
+    plan = Plan(steps, lasting(dtype, numbers), lasting(np.int32, places), sign)
+    for at in reversed(range(count)):  # a convolution's kernel is transformed by its child
+        fill_tables(plan, at)
+    return plan
+
+
+@function
+def lay_out(
+    memo: Memo, steps: View, at: int, n: int, is_line: bool, in_panels: bool, panel_bytes: int
+) -> int:
+    """Writes a tree from row `at` on, and returns the row after its last."""
+    _, kind, factor = for_line(memo, n, in_panels) if is_line else for_columns(memo, n)
+    width = panel_width(n // factor, factor, panel_bytes, memo.dtype) if kind == FOUR_STEP else 0
+    for field, value in enumerate(Step(kind, n, factor, width, 0, 0, 0)):
+        steps[at, field] = value
+    if kind in (CODELET, PAIRS):
+        return at + 1
+    first = n // factor if kind in (DECIMATION, TURNING, FOUR_STEP) else factor
+    is_line = is_line and kind in (RADER, BLUESTEIN)
+    second = lay_out(memo, steps, at + 1, first, is_line, in_panels, panel_bytes)
+    if kind != FOUR_STEP:
+        return second
+    steps[at, Step._fields.index("second")] = second
+    return lay_out(memo, steps, second, factor, False, in_panels, panel_bytes)
+
+
+@function
+def fill_tables(plan: Plan, at: int) -> None:
+    step = plan.step(at)
+    n, table = step.length, table_of(plan, step)
+    if step.kind == RADER:
+        fill_rader(plan, at)
+    elif step.kind == BLUESTEIN:
+        fill_bluestein(plan, at)
+    elif len(table) > 0:
+        circle, rows = circle_of(n, plan.sign), n // step.factor
+        for j in range(rows if step.kind == DECIMATION else 0):
+            fill_roots(table[0].reshape(rows, step.factor)[j], circle, 0, j)
+        for q in range(step.factor if step.kind == TURNING else 0):
+            fill_roots(table[q, :rows], circle, 0, q)
+        if step.kind == FOUR_STEP:
+            within, firsts = four_step_roots(plan, step)
+            fill(within, 0)
+            for k in range(rows):
+                fill_roots(within[k, : min(step.width, step.factor)], circle, 0, k)
+            for panel in range(len(firsts)):
+                fill_roots(firsts[panel], circle, 0, panel * step.width)
+        for k in range(len(table) if step.kind == PAIRS else 0):
+            for j in range(len(table)):
+                fill_roots(table[k, j : j + 1], circle, j * k % n, 0)
+
+
+@inline
+def diagonalize(plan: Plan, at: int, conjugates: View, length: int) -> None:
+    """From the conjugates of a Hankel matrix's entries to its eigenvalues, in place."""
+    if plan.step(at + 1).kind <= PAIRS:
+        alone(plan, at + 1, conjugates, conjugates, conjugates.real.dtype.type(1))
+    else:
+        line(plan, at + 1, conjugates, conjugates, conjugates.real.dtype.type(1), True)
+    for k in range(len(conjugates)):
+        z = conjugates[k]
+        conjugates[k] = complex(z.real / length, -z.imag / length)
+
+
+@function
+def fill_rader(plan: Plan, at: int) -> None:
+    step = plan.step(at)
+    p, kernel, places = step.length, table_of(plan, step)[0], places_of(plan, step)
+    circle, g, power = circle_of(p, -plan.sign), generator_of(p), 1
+    for j in range(p - 1):
+        places[0, j], places[1, power - 1] = np.int32(power - 1), np.int32(j)
+        kernel[j] = rounded(root_on(circle, power), kernel.dtype)
+        power = power * g % p
+    diagonalize(plan, at, kernel, p - 1)
+    # The rest are Gauss sums, whose known size takes half the rounding error out of them.
+    kernel[0] = rounded(complex(-1 / (p - 1), 0 * float(p)), kernel.dtype)
+    size = float(p) / float(p - 1) / float(p - 1)
+    for k in range(1, p - 1):
+        z = rounded(kernel[k], np.dtype(complex))
+        excess = (z.real * z.real + z.imag * z.imag - size) / (2 * size)
+        kernel[k] = rounded(z - z * excess, kernel.dtype)
+
+
+@function
+def fill_bluestein(plan: Plan, at: int) -> None:
+    """The rows are a chirp and a kernel for the even frequencies, and the same for the odd."""
+    step = plan.step(at)
+    n, m, table = step.length, step.factor, table_of(plan, step)
+    squares, shifts = circle_of(2 * n, -plan.sign), circle_of(2 * m, plan.sign)
+    near, far, dtype = 0, m % (2 * n), table.dtype  # j^2 and (m + j)^2, modulo 2 n
+    far = square_modulo(far, 2 * n)
+    for j in range(m):
+        chirp, shift = root_on(squares, near), root_on(shifts, j)
+        beyond = root_on(squares, far) * float(m + j < 2 * n - 1)
+        table[0, j], table[1, j] = rounded(chirp, dtype), rounded(chirp + beyond, dtype)
+        table[2, j] = rounded(chirp * shift, dtype)
+        table[3, j] = rounded((chirp - beyond) * shift, dtype)
+        near, far = below(near + 2 * j + 1, 2 * n), below(far + 2 * (m + j) + 1, 2 * n)
+    for row in range(1, 4, 2):
+        diagonalize(plan, at, table[row, :m], 2 * m)
+
+
+@inline
+def below(number: int, modulus: int) -> int:
+    """The remainder, for a number that is only a few times too large."""
+    while number >= modulus:
+        number -= modulus
+    return number
+
+
+@inline
+def square_modulo(number: int, modulus: int) -> int:
+    """By doubling, since the square itself may not fit."""
+    square = 0
+    for bit in reversed(range(number.bit_length())):
+        square = below(2 * square + number * (number >> bit & 1), modulus)
+    return square
