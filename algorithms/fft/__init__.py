@@ -1,7 +1,19 @@
 """Fourier, cosine and sine transforms. fourier.py and kinds.py hold the mathematics, transforms.py
 says what is computed, and importing a module adds its rules."""
 
-from . import batches, model, real
-from .transforms import dft, hermitian_dft, real_dft, trigonometric
+from . import batches, dimensions, model, real, short
+from .transforms import (
+    dft,
+    dft_2d,
+    hermitian_dft,
+    hermitian_dft_2d,
+    real_dft,
+    real_dft_2d,
+    trigonometric,
+    trigonometric_2d,
+)
 
-__all__ = ["batches", "dft", "hermitian_dft", "model", "real", "real_dft", "trigonometric"]
+__all__ = [
+    "batches", "dft", "dft_2d", "dimensions", "hermitian_dft", "hermitian_dft_2d", "model", "real",
+    "real_dft", "real_dft_2d", "short", "trigonometric", "trigonometric_2d",
+]  # fmt: skip

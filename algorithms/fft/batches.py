@@ -1,16 +1,22 @@
 """The rules of the complex transform: which way vectors run through a batch of lines."""
 
-from pbgen.lang import Scalar, View, function, inline, lanes, workers
+from typing import Any
+
+from pbgen.lang import PowerOfTwo, Scalar, View, function, inline, knob, lanes, workers
 
 from ..matmul.elements import Matrix, ceiling, has_dense_rows
 from .blocks import BLOCK, PANEL, block_height, each_block, with_dense_rows
-from .execution import any_columns, line
+from .execution import any_columns, lines
 from .panels import panel_width
+from .passes import RADICES, only_pass, turning_radices
 from .planner import LONGEST_PANEL
 from .plans import Plan
 from .tables import plan_for
-from .transforms import dft, lines, n
+from .transforms import dft, n
 
+# Over a multiple of this many bytes, the rows of a pass all fall in one set of the first cache.
+CROWDED_SPAN = 16 * 4096
+CROWDED_RADIX = knob("crowded_radix", PowerOfTwo(4, 32), 8)
 LONGEST_ACROSS = 256  # of lines that have to be transposed
 
 
@@ -32,9 +38,25 @@ def suit_panels(x: View, y: View) -> bool:
 )
 def across(x: View, y: View, sign: int, scale: Scalar) -> None:
     """One line in each lane."""
-    plan, dtype = plan_for(n, sign, False, False, 0, x.dtype), x.dtype
-    width = panel_width(n, lines, PANEL if suit_panels(x, y) else BLOCK, dtype)
-    each_block(x, y, width, lanes(dtype), lambda x, y: any_columns(plan, 0, x.T, y.T, scale, False))
+    dtype, apart = x.dtype, n * y.strides[2] if suit_panels(x, y) else 1
+    plan = plan_for(n, sign, False, largest_radix(apart, dtype), False, 0, dtype)
+    width = panel_width(n, x.shape[1], 2 * PANEL if suit_panels(x, y) else BLOCK, dtype)
+    each_block(x, y, width, lanes(dtype), lambda x, y: in_lanes(plan, x, y, scale))
+
+
+@inline
+def in_lanes(plan: Plan, x: View, y: View, scale: Scalar) -> None:
+    is_dense = has_dense_rows(x) and has_dense_rows(y) and len(x) % lanes(x.dtype) == 0
+    if is_dense and x.shape[1] in turning_radices(x.dtype):
+        only_pass(x.shape[1], x.dense(), y.dense(), plan.sign, scale)
+    else:
+        any_columns(plan, 0, x.T, y.T, scale)
+
+
+@inline
+def largest_radix(span: int, dtype: Any) -> int:
+    """For passes over so many elements."""
+    return CROWDED_RADIX if span * dtype.itemsize % CROWDED_SPAN == 0 else max(RADICES)
 
 
 @dft.rule(where=lambda x, y: not suit_panels(x, y))
@@ -59,17 +81,12 @@ def line_by_line(x: Matrix, y: View, sign: int, scale: Scalar, in_panels: bool) 
     n = x.shape[2]
     if n == 0:
         return
-    plan, threads = plan_for(n, sign, True, in_panels, PANEL, x.dtype), in_panels and workers(n) > 1
-    most = x.shape[1] if has_dense_rows(x) and has_dense_rows(y) else block_height(x, y)
-    each_block(x, y, most, 1, lambda x, y: each_line(plan, x, y, scale, threads))
+    threads = ceiling(workers(n), max(x.shape[0] * x.shape[1] // 4, 1))
+    panel = min(PANEL, n * x.dtype.itemsize // (2 * threads)) if in_panels and threads > 1 else PANEL
+    plan = plan_for(n, sign, True, largest_radix(n, x.dtype), in_panels, panel, x.dtype)
+    each_block(x, y, block_height(x, y), 1, lambda x, y: each_line(plan, x, y, scale, threads > 1))
 
 
 @function
 def each_line(plan: Plan, x: Matrix, y: View, scale: Scalar, threads: bool) -> None:
-    with_dense_rows(x, y, False, lambda x, y: dense_lines(plan, x, y, scale, threads))
-
-
-@inline
-def dense_lines(plan: Plan, x: View, y: View, scale: Scalar, threads: bool) -> None:
-    for i in range(len(x)):
-        line(plan, 0, x[i], y[i], scale, threads)
+    with_dense_rows(x, y, False, lambda x, y: lines(plan, 0, x, y, scale, threads))

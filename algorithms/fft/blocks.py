@@ -1,5 +1,6 @@
 """Shares a batch of lines among threads, in blocks that suit the caches."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -21,11 +22,11 @@ Body = Callable[[View, View], Any]
 @inline
 def each_block(x: View, y: View, most: int, unit: int, body: Body) -> None:
     """Hands `body` blocks of at most `most` lines, in multiples of `unit` but for a plane's last."""
-    planes, lines, n = x.shape
+    planes, lines = x.shape[:2]
     if planes * lines == 1:
         body(x[0], y[0])
         return
-    pieces = tasks(planes * lines * max(n, y.shape[2]), 4)
+    pieces = tasks(max(math.prod(x.shape), math.prod(y.shape)), 4)
     height = max(min(most, ceiling(planes * lines, pieces * unit) * unit), 1)
     in_plane = ceiling(lines, height)
     pieces = min(pieces, planes * in_plane)

@@ -7,7 +7,7 @@ from pbgen.lang.formulas import Permute, multiply
 
 from ..matmul.elements import Matrix, ceiling, has_dense_rows, reals, span
 from ..matmul.microkernel import in_tiles
-from .panels import fold, move, padded, twiddle_and_transpose, unfold, weigh
+from .panels import clear_spare_lanes, fold, move, twiddle_and_transpose, unfold, weigh
 from .passes import first_pass, later_pass, turning_pass
 from .plans import (
     ALONE,
@@ -18,36 +18,54 @@ from .plans import (
     RADER,
     TURNING,
     Plan,
+    Step,
     four_step_roots,
+    odd_vectors,
     places_of,
     table_of,
     whole_vectors,
 )
 
-FAR = 1 << 40
+LARGEST_APART = 1 << 19  # bytes in a half of Bluestein's method
+NEAR = 1 << 14  # bytes that any first cache holds
+
+
+def batch_of(x: View) -> View:
+    return x.split(1, x.shape[0])
 
 
 @function
 def columns(plan: Plan, at: int, x: In, work: View, y: View, scale: Scalar) -> None:
-    """Decimation in time, depth first, so that each part is finished while it is in a cache. The
-    first pass gathers `x` into `work`, and the last goes from there to `y`, which may be `work`."""
+    """For a batch of panels. Decimation in time, depth first, so that each part is finished while it
+    is in a cache. The first pass gathers `x` into `work`, and the last goes from there to `y`, which
+    may be `work`. That has whole vectors, which `x` and `y` need only for a plan with other steps."""
     step = plan.step(at)
     if step.kind == CODELET:
-        first_pass(step.length, x, y, plan.sign, scale)
+        width = min(x.shape[2], y.shape[2])
+        first_pass(step.length, x[:, :, :width], y[:, :, :width], plan.sign, scale)
     elif step.kind == DECIMATION:
-        r, inner = step.factor, plan.step(at + 1)
-        m = inner.length
-        if inner.kind == CODELET:
-            first_pass(m, x, work, plan.sign, scale)
+        r, m = step.factor, plan.step(at + 1).length
+        if plan.step(at + 1).kind == CODELET:
+            first_pass(m, x, work[:, :, : x.shape[2]], plan.sign, scale)
         else:
-            for q in range(r):
-                own = work.split(r, m)[q]
-                columns(plan, at + 1, x.split(m, r)[:, q], own, own, scale)
-        later_pass(r, plan.numbers[step.numbers :], work, y, plan.sign)
-    elif step.kind == PAIRS:
-        conjugate_pairs(table_of(plan, step), x, y, scale)
+            for i in range(len(x)):
+                parts = work[i].split(r, m)
+                each_part(plan, at + 1, x[i].split(m, r).swapaxes(0, 1), parts, scale)
+        later_pass(r, plan.numbers[step.numbers :], work[:, :, : y.shape[2]], y, plan.sign)
     else:
-        convolution(plan, at, x, y, scale, False)
+        for i in range(len(x)):
+            if step.kind == PAIRS:
+                conjugate_pairs(table_of(plan, step), x[i], y[i], scale)
+            else:
+                convolution(plan, at, x[i], y[i], scale, False)
+
+
+@inline
+def each_part(plan: Plan, at: int, x: View, y: View, scale: Scalar) -> None:
+    together = len(x) if len(x) * x.shape[1] * x.shape[2] * x.dtype.itemsize <= NEAR else 1
+    for q in range(0, len(x), together):
+        own = slice(q, q + together)
+        columns(plan, at, x[own], y[own], y[own], scale)
 
 
 @function
@@ -61,48 +79,61 @@ def conjugate_pairs(roots: In, x: In, y: View, scale: Scalar) -> None:
 
 
 @inline
-def is_a_panel(x: View) -> bool:
-    """Whether passes can work on it where it lies."""
-    return has_dense_rows(x) and x.shape[1] % lanes(x.dtype) == 0
+def is_a_panel(step: Step, x: View) -> bool:
+    """Whether the step can work on it where it lies."""
+    width, side = x.shape[1], lanes(x.dtype)
+    return has_dense_rows(x) and (width % side == 0 or (width > side and step.is_plain == 1))
 
 
 @inline
-def as_panel(x: View, copies: bool) -> View:
-    copies = copies or not is_a_panel(x)
-    panel = scratch(x.dtype, len(x) * copies, whole_vectors(x.shape[1], x.dtype))
+def new_panel(rows: int, columns: int, dtype: Any) -> View:
+    return scratch(dtype, rows, odd_vectors(columns, dtype))[:, : whole_vectors(columns, dtype)]
+
+
+@inline
+def in_panel(plan: Plan, at: int, x: View, y: View, is_direct: bool, scale: Scalar) -> View:
+    """Transforms the columns of `x`, in any layout, into `y` if `is_direct`. Returns where."""
+    (rows, width), copies = x.shape, not is_a_panel(plan.step(at), x)
+    source, work = new_panel(rows * copies, width, x.dtype), new_panel(rows, width, x.dtype)
+    clear_spare_lanes(source if copies else work, width)
     if copies:
-        padded(x, panel)
-    return panel if copies else x.dense()
+        move(x, source[:, :width].strided())
+    source, target = source if copies else x.dense(), y if is_direct else work
+    columns(plan, at, batch_of(source), batch_of(work), batch_of(target), scale)
+    return target
 
 
 @function
-def any_columns(plan: Plan, at: int, x: Matrix, y: View, scale: Scalar, copies: bool) -> None:
-    """In any layout. With `copies`, memory is read and written a row at a time, and not by passes."""
-    panel = as_panel(x, copies)
-    work, is_direct = scratch(x.dtype, *panel.shape), is_a_panel(y) and not copies
-    columns(plan, at, panel, work, y.dense() if is_direct else work, scale)
+def any_columns(plan: Plan, at: int, x: Matrix, y: View, scale: Scalar) -> None:
+    """A last vector that moves back would take one pass in place twice."""
+    step, is_ragged = plan.step(at), y.shape[1] % lanes(y.dtype) != 0
+    is_direct = is_a_panel(step, y) and not (is_ragged and step.kind == CODELET and x.starts_at(y))
+    result = in_panel(plan, at, x, (y if is_direct else y[:, :0]).dense(), is_direct, scale)
     if not is_direct:
-        move(work[:, : y.shape[1]], y)
+        move(result[:, : y.shape[1]], y)
 
 
 @inline
 def alone(plan: Plan, at: int, x: View, y: View, scale: Scalar) -> None:
-    any_columns(plan, at, x.reshape(len(x), 1), y.reshape(len(y), 1).strided(), scale, False)
+    any_columns(plan, at, x.reshape(len(x), 1), y.reshape(len(y), 1).strided(), scale)
 
 
 @function
-def line(plan: Plan, at: int, x: In, y: View, scale: Scalar, threads: bool) -> None:
+def lines(plan: Plan, at: int, x: In, y: View, scale: Scalar, threads: bool) -> None:
     step = plan.step(at)
     if step.kind == TURNING:
-        r, m, work = step.factor, plan.step(at + 1).length, scratch(x.dtype, len(x))
-        columns(plan, at + 1, x.reshape(m, r), work.reshape(m, r), work.reshape(m, r), scale)
+        r, m, work = step.factor, plan.step(at + 1).length, scratch(x.dtype, *x.shape)
+        source, panels = [z.split(m, r, axis=1) for z in (x, work)]
+        columns(plan, at + 1, source, panels, panels, scale)
         turning_pass(r, table_of(plan, step), work, y, plan.sign)
-    elif step.kind == FOUR_STEP:
-        four_step(plan, at, x, y, scale, threads)
-    elif step.kind == ALONE:
-        alone(plan, at + 1, x, y, scale)
-    else:
-        convolution(plan, at, x, y, scale, threads)
+        return
+    for i in range(len(x)):
+        if step.kind == FOUR_STEP:
+            four_step(plan, at, x[i], y[i], scale, threads)
+        elif step.kind == ALONE:
+            alone(plan, at + 1, x[i], y[i], scale)
+        else:
+            convolution(plan, at, x[i], y[i], scale, threads)
 
 
 @function
@@ -110,63 +141,88 @@ def four_step(plan: Plan, at: int, x: In, y: View, scale: Scalar, threads: bool)
     """Transforms the columns of a matrix, multiplies by twiddles, transposes, and transforms the
     columns again: two passes over memory, a panel at a time (Bailey, 1990)."""
     step, (within, firsts) = plan.step(at), four_step_roots(plan, plan.step(at))
-    r, m, width = step.factor, len(within), step.width
+    r, m, width = step.factor, within.shape[1], step.width
     spare = scratch(x.dtype, len(x) * x.starts_at(y))
     middle = (spare if x.starts_at(y) else y).reshape(r, m)
-    copies = len(x) * x.dtype.itemsize > FAR
     for panel in parallel_range(len(firsts), threads):
         own = span(panel * width, width, r)
-        source = as_panel(x.reshape(m, r)[:, own], copies)
-        work = scratch(x.dtype, *source.shape)
-        columns(plan, at + 1, source, work, work, scale)
+        work = in_panel(plan, at + 1, x.reshape(m, r)[:, own], middle, False, scale)
         twiddle_and_transpose(work, within, firsts[panel], middle[own], panel == 0)
     for panel in parallel_range(ceiling(m, width), threads):
         own, one = span(panel * width, width, m), scale.dtype.type(1)
-        any_columns(plan, step.second, middle[:, own], y.reshape(r, m)[:, own].strided(), one, copies)
+        any_columns(plan, step.second, middle[:, own], y.reshape(r, m)[:, own].strided(), one)
 
 
 @inline
 def child(plan: Plan, at: int, x: View, y: View, scale: Any, threads: bool) -> None:
     scale = x.real.dtype.type(scale)
     if x.ndim == 1:
-        line(plan, at + 1, x, y, scale, threads)
+        lines(plan, at + 1, batch_of(x), batch_of(y), scale, threads)
     else:
-        columns(plan, at + 1, x, y, y, scale)
+        columns(plan, at + 1, batch_of(x), batch_of(y), batch_of(y), scale)
 
 
 @function
 def convolution(plan: Plan, at: int, x: In, y: View, scale: Scalar, threads: bool) -> None:
-    """The rules `rader` and `bluestein`, on a line or on a panel.
+    """On a line or on a panel."""
+    if plan.step(at).kind == RADER:
+        rader(plan, at, x, y, scale, threads)
+    elif x.ndim == 1 and threads and plan.step(at).factor * x.dtype.itemsize <= LARGEST_APART:
+        bluestein_apart(plan, at, x, y, scale)
+    else:
+        bluestein(plan, at, x, y, scale, threads)
 
-    Bluestein's transforms are twice the child's length, and half of their input and of their output
-    is padding. So the even frequencies and the odd ones are taken in turn, by the child itself.
-    """
+
+def room_for(x: View, length: int) -> View:
+    return scratch(x.dtype, length) if x.ndim == 1 else new_panel(length, x.shape[1], x.dtype)
+
+
+@inline
+def rader(plan: Plan, at: int, x: View, y: View, scale: Scalar, threads: bool) -> None:
     step = plan.step(at)
-    n, m, table = step.length, step.factor, table_of(plan, step)
-    a, b = [scratch(x.dtype, m, *x.shape[1:]) for _ in range(2)]
-    if step.kind == RADER:
-        places, (first, result, zero) = places_of(plan, step), [first_row(z) for z in (x, y, b)]
-        multiply(Permute(places[0]), x[1:], a, threads=False, whole=x.ndim > 1)
-        child(plan, at, a, b, scale, threads)
-        for j in range(len(first)):
-            added, total = first[j] * scale, zero[j]
-            result[j], zero[j] = added + total, total * table[0, 0] + added
-        weigh(b[1:], table[0, 1:], b[1:], False, threads)
-        child(plan, at, b, a, 1, threads)
-        multiply(Permute(places[1]), a, y[1:], threads=False, whole=x.ndim > 1)
-        return
-    weigh(x, table[0], a[:n], False, threads)
-    for half in range(2):
-        fill(reals(a[n:]), 0)
-        child(plan, at, a, b, scale, threads)
-        weigh(b, table[2 * half + 1], b, False, threads)
-        child(plan, at, b, a, 1, threads)
-        if half == 0:
-            weigh(x, table[2], b[:n], False, threads)
-            weigh(a[:n], table[0], y, False, threads)
-            a, b = b, a
-    weigh(a[:n], table[2], y, True, threads)
+    kernel, places = table_of(plan, step)[0], places_of(plan, step)
+    a, b = room_for(x, step.factor), room_for(x, step.factor)
+    multiply(Permute(places[0]), x[1:], a, threads=False, whole=x.ndim > 1)
+    child(plan, at, a, b, scale, threads)
+    first, result, zero = [z[0] if x.ndim > 1 else z[:1] for z in (x, y, b)]
+    for j in range(len(first)):
+        added, total = first[j] * scale, zero[j]
+        result[j], zero[j] = added + total, total * kernel[0] + added
+    weigh(b[1:], kernel[1:], b[1:], False, threads)
+    child(plan, at, b, a, 1, threads)
+    multiply(Permute(places[1]), a, y[1:], threads=False, whole=x.ndim > 1)
 
 
-def first_row(x: View) -> View:
-    return x[0] if x.ndim > 1 else x[:1]
+@function
+def hankel(plan: Plan, at: int, half: int, a: View, b: View, scale: Scalar, threads: bool) -> None:
+    """Bluestein's transforms are twice the child's length, and half of their input and of their
+    output is padding. So the child takes the even frequencies as one half, and the odd as another."""
+    fill(reals(a[plan.step(at).length :]), 0)
+    child(plan, at, a, b, scale, threads)
+    weigh(b, table_of(plan, plan.step(at))[2 * half + 1], b, False, threads)
+    child(plan, at, b, a, 1, threads)
+
+
+@inline
+def bluestein(plan: Plan, at: int, x: View, y: View, scale: Scalar, threads: bool) -> None:
+    """One half after the other, in the same two arrays."""
+    n, m, chirps = len(x), plan.step(at).factor, table_of(plan, plan.step(at))[::2]
+    a, b = room_for(x, m), room_for(x, m)
+    weigh(x, chirps[0], a[:n], False, threads)
+    hankel(plan, at, 0, a, b, scale, threads)
+    weigh(x, chirps[1], b[:n], False, threads)
+    weigh(a[:n], chirps[0], y, False, threads)
+    hankel(plan, at, 1, b, a, scale, threads)
+    weigh(b[:n], chirps[1], y, True, threads)
+
+
+@inline
+def bluestein_apart(plan: Plan, at: int, x: View, y: View, scale: Scalar) -> None:
+    """Each half stays in the caches of one thread."""
+    n, m, chirps = len(x), plan.step(at).factor, table_of(plan, plan.step(at))[::2]
+    halves = scratch(x.dtype, 2, odd_vectors(m, x.dtype))[:, :m]
+    for half in parallel_range(2):
+        weigh(x, chirps[half], halves[half, :n], False, False)
+        hankel(plan, at, half, halves[half], scratch(x.dtype, m), scale, False)
+    weigh(halves[0, :n], chirps[0], y, False, False)
+    weigh(halves[1, :n], chirps[1], y, True, False)

@@ -34,6 +34,9 @@ class Kind:
     shape: Callable[[Any], tuple[Any, Any]] = lambda n: (n, n)
 
 
+Kinds = tuple[Kind, ...]
+
+
 def _wave(k: Any, j: Any, n: Any, sign: Any) -> Entry:
     """Part k % 2 of exp(sign 2 pi i j (k // 2) / n)."""
     return Entry(0, 4 * j * (k // 2) - sign * n * (k % 2), 4 * n)
@@ -93,11 +96,11 @@ TRIGONOMETRIC = (
 )
 
 
-def as_linear(kind: Kind) -> Linear:
-    """The forward transform, not made orthogonal, with its reduction as its rule."""
+def as_linear(kind: Kind, sign: int = -1) -> Linear:
+    """The transform, not made orthogonal, with its reduction as its rule."""
 
     def definition(k: Any, j: Any, n: int) -> Any:
-        power, phase, period = kind.entry(k, j, n, 0 if kind in TRIGONOMETRIC else -1)
+        power, phase, period = kind.entry(k, j, n, 0 if kind in TRIGONOMETRIC else sign)
         return np.sqrt(np.longdouble(2) ** power) * root(phase, period).real
 
     definition.__name__ = kind.name
@@ -106,8 +109,8 @@ def as_linear(kind: Kind) -> Linear:
     @transform.rule
     def through_complex(n: int) -> Iterator[Formula]:
         own, (rows, columns) = kind.reduction(n % 2 == 0), kind.shape(n)
-        m = own.length(n)
-        tables = [root(own.sign * (p.first + p.step * np.arange(p.length)), p.period) for p in own.roots(n)]
+        m, turn = own.length(n), -sign * own.sign
+        tables = [root(turn * (p.first + p.step * np.arange(p.length)), p.period) for p in own.roots(n)]
         roots: Any = tuple(Roots(table.real, table.imag) for table in tables)
 
         def swept(name: str, sweep: Any, shape: tuple[int, int]) -> Formula:
@@ -118,7 +121,7 @@ def as_linear(kind: Kind) -> Linear:
 
             return Computed(f"{kind.name}.{name}({n})", shape, function) if sweep else I(2 * m)
 
-        dft = DFT(m) if own.sign > 0 else Permute(-k % m for k in range(m)) @ DFT(m)
+        dft = DFT(m) if turn > 0 else Permute(-k % m for k in range(m)) @ DFT(m)
         after, before = swept("after", own.after, (rows, 2 * m)), swept("before", own.before, (2 * m, columns))
         yield after @ OnPairs(own.gain * dft) @ before
 

@@ -49,28 +49,24 @@ def move(src: Matrix, dst: View) -> None:
 
 
 @inline
-def padded(src: View, panel: View) -> None:
-    """Copies into a panel. Its spare lanes are zeroed, as junk might be slow to compute with."""
-    columns, rows = src.shape[1], reals(panel)
+def clear_spare_lanes(panel: View, columns: int) -> None:
+    """Before it is filled, as junk might be slow to compute with."""
+    rows = reals(panel)
     for i in range(len(rows) if columns < panel.shape[1] else 0):
         store(rows[i], rows.shape[1] - lanes(rows.dtype), splat(0, rows.dtype))
-    move(src, panel[:, :columns].strided())
 
 
 @function
 def twiddle_and_transpose(panel: In, within: In, first: In, dst: View, is_first: bool) -> None:
-    """dst[j, k] = panel[k, j] within[k, j] first[k]. At the end of a row, the last square moves
-    back."""
+    """dst[j, k] = panel[k, j] times its twiddle. At the end of a row, the last square moves back."""
     side, (columns, rows) = lanes(panel.dtype), dst.shape
-    for start in range(0, rows, side):
-        k = min(start, rows - side)
-        for j in range(0, columns, side):
-            square = [
-                multiply_pairs(
-                    load(reals(panel[k + q]), 2 * j), *pair_parts(load(reals(within[k + q]), 2 * j))
-                )
-                for q in range(side)
-            ]
+    for j in range(0, columns, side):
+        for start in range(0, rows, side):
+            k = min(start, rows - side)
+            square = [load(reals(panel[k + q]), 2 * j) for q in range(side)]
+            for q in unroll(side):
+                roots = load(reals(within[j // side, k + q]), 0)
+                square[q] = multiply_pairs(square[q], *pair_parts(roots))
             for q in unroll(side):
                 if not is_first:
                     square[q] = multiply_pairs(square[q], *first[k + q])

@@ -1,11 +1,11 @@
 """The passes that plans are made of: formulas with one codelet in them, and sizes of run time.
 
-Vectors run across columns, which come in whole vectors. The inverse has the conjugate codelets.
+Each takes a batch, along its first axis. Vectors run across columns, which come in whole vectors. The inverse has the conjugate codelets.
 """
 
 from typing import Any
 
-from pbgen.lang import In, Scalar, Static, View, function, lanes
+from pbgen.lang import In, Scalar, Static, View, function, inline, lanes
 from pbgen.lang.formulas import Formula, I, Stride, Twiddle, kron, multiply
 
 from .fourier import DFT
@@ -18,8 +18,10 @@ def turning_radices(dtype: Any) -> list[int]:
     return [r for r in (4, 8, 16, 32) if r % lanes(dtype) == 0 and r <= 4 * max(lanes(dtype), 4)]
 
 
+@inline
 def apply(formula: Formula, x: View, y: View, sign: int) -> None:
-    multiply(formula, x, y, threads=False, whole=True, sign=-sign)
+    for i in range(len(x)):
+        multiply(formula, x[i], y[i], threads=False, whole=True, sign=-sign)
 
 
 @function
@@ -33,7 +35,7 @@ def first_pass(radix: int, x: In, y: View, sign: int, scale: Scalar) -> None:
 
 @function
 def first_pass_of(r: Static[int], x: In, y: View, sign: int, scale: Scalar) -> None:
-    m = len(x) // r
+    m = x.shape[1] // r
     apply(kron(I(m), scale * DFT(r)) @ Stride(r, m), x, y, sign)
 
 
@@ -48,7 +50,7 @@ def later_pass(radix: int, roots: In, x: In, y: View, sign: int) -> None:
 
 @function
 def later_pass_of(r: Static[int], roots: In, x: In, y: View, sign: int) -> None:
-    m = len(x) // r
+    m = x.shape[1] // r
     apply(kron(DFT(r), I(m)) @ Twiddle(r, m, roots.reshape(m, r).T), x, y, sign)
 
 
@@ -63,5 +65,13 @@ def turning_pass(radix: int, roots: In, x: In, y: View, sign: int) -> None:
 
 @function
 def turning_pass_of(r: Static[int], roots: In, x: In, y: View, sign: int) -> None:
-    m = len(x) // r
+    m = x.shape[1] // r
     apply(kron(DFT(r), I(m)) @ Twiddle(r, m, roots) @ Stride(m, r), x, y, sign)
+
+
+@function
+def only_pass(radix: int, x: In, y: View, sign: int, scale: Scalar) -> None:
+    """Whole transforms of dense rows, one in each lane. The rows come in whole vectors."""
+    for r in turning_radices(x.dtype):
+        if radix == r:
+            multiply(scale * DFT(r), x.T, y.T, threads=False, whole=True, sign=-sign)

@@ -18,6 +18,7 @@ from .primes import is_prime, rough_part
 MOST_PAIRS = 127  # beyond this, long sums would be less accurate than a convolution
 LONGEST_PANEL = 4096  # unless the line is so long that its square root is near this
 PADDING = 1.15  # how much longer than it must be Bluestein's length may be
+CROWDING = 3.0  # how much slower a radix is taken to be, if it is above the largest
 PROBES = 16
 
 
@@ -33,6 +34,7 @@ class Memo(NamedTuple):
     lengths: View
     costs: View
     choices: View
+    largest: int  # of the radices whose rows do not crowd each other out of a cache
     dtype: Any
 
 
@@ -40,11 +42,11 @@ NONE = Choice(math.inf, 0, 0)
 
 
 @inline
-def new_memo(n: int, dtype: Any) -> Memo:
+def new_memo(n: int, largest: int, dtype: Any) -> Memo:
     slots = 1 << (32 * n.bit_length() ** 2).bit_length()
     lengths = scratch(int, slots)
     fill(lengths, 0)
-    return Memo(lengths, scratch(float, slots), scratch(int, slots, 2), dtype)
+    return Memo(lengths, scratch(float, slots), scratch(int, slots, 2), largest, dtype)
 
 
 @inline
@@ -67,8 +69,13 @@ def sweep(dtype: Any) -> float:
     return nanoseconds(DFT(2), dtype) / 2
 
 
-def twiddled(r: int, dtype: Any) -> float:
-    return nanoseconds(DFT(r), dtype) + (r - 1) * sweep(dtype)
+@inline
+def codelet(memo: Memo, r: int) -> float:
+    return nanoseconds(DFT(r), memo.dtype) * (CROWDING if r > memo.largest else 1.0)
+
+
+def twiddled(memo: Memo, r: int) -> float:
+    return codelet(memo, r) + (r - 1) * sweep(memo.dtype)
 
 
 @function
@@ -79,9 +86,9 @@ def for_columns(memo: Memo, n: int) -> Choice:
     best, dtype = Choice(sweep(memo.dtype), CODELET, 1) if n == 1 else NONE, memo.dtype
     for r in RADICES:
         if n == r:
-            best = cheaper(best, nanoseconds(DFT(r), dtype), CODELET, r)
+            best = cheaper(best, codelet(memo, r), CODELET, r)
         elif n % r == 0:
-            cost = float(n // r) * twiddled(r, dtype) + r * for_columns(memo, n // r).cost
+            cost = float(n // r) * twiddled(memo, r) + r * for_columns(memo, n // r).cost
             best = cheaper(best, cost, DECIMATION, r)
     if best.cost == math.inf:
         best = by_convolution(memo, n, False, False)
@@ -134,7 +141,7 @@ def for_line(memo: Memo, n: int, in_panels: bool) -> Choice:
         best = Choice(for_columns(memo, n).cost + 3 * sweep(dtype) * float(n), ALONE, n)
     for r in turning_radices(dtype):
         if n % r == 0 and n >= r * width and not in_panels:
-            last = float(ceiling(n // r, width)) * (twiddled(r, dtype) + r * sweep(dtype))
+            last = float(ceiling(n // r, width)) * (twiddled(memo, r) + r * sweep(dtype))
             best = cheaper(best, r // width * for_columns(memo, n // r).cost + last, TURNING, r)
     short = 2
     while short * short <= n:
@@ -150,12 +157,12 @@ def for_line(memo: Memo, n: int, in_panels: bool) -> Choice:
 
 @function
 def four_steps(memo: Memo, columns: int, rows: int, in_panels: bool) -> float:
-    """A last vector that is not full costs copies. Long columns make narrow panels."""
+    """Long columns make narrow panels."""
     width, each = lanes(memo.dtype), sweep(memo.dtype)
     if rows < width:
         return math.inf
-    down = for_columns(memo, rows).cost + each * float(rows * (3 + (columns % width != 0)))
-    across = for_columns(memo, columns).cost + each * float(2 * columns * (rows % width != 0))
+    down = for_columns(memo, rows).cost + each * float(rows * (3 + (columns < width)))
+    across = for_columns(memo, columns).cost + each * float(columns * (rows % width != 0))
     skew = abs(math.log2(rows / columns)) * each / (4 * width) if in_panels else 0.0
     return (
         float(ceiling(columns, width)) * down

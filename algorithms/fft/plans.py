@@ -26,6 +26,7 @@ class Step(NamedTuple):
     length: int
     factor: int
     width: int  # of the panels in which a FOUR_STEP takes its first columns
+    is_plain: int  # whether it is nothing but passes
     second: int
     numbers: int  # where its tables start
     places: int
@@ -80,7 +81,8 @@ def places_of(plan: Plan, step: Step) -> View:
 
 
 def four_step_roots(plan: Plan, step: Step) -> tuple[View, View]:
-    """For each row, the roots of the first panel's columns; and for each panel, those of its first
-    column. A twiddle is the product of one of each."""
-    rows, table = step.length // step.factor, table_of(plan, step)
-    return plan.numbers[step.numbers :].reshape(rows, step.width), table[step.width :]
+    """A twiddle is the product of a root for its row and column within a panel, in the order
+    (vector, row, lane), and one for its panel and row."""
+    rows, side = step.length // step.factor, lanes(plan.numbers.dtype)
+    within = plan.numbers[step.numbers :].reshape(step.width // side, rows, side)
+    return within, table_of(plan, step)[step.width :]

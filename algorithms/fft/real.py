@@ -1,4 +1,4 @@
-"""The rules of the real transforms. A block of lines goes through all its steps while in a cache."""
+"""The real transforms by their reductions. A block of lines goes through all its steps while in a cache."""
 
 import math
 from collections.abc import Callable
@@ -22,18 +22,14 @@ from pbgen.lang import (
 )
 
 from ..matmul.elements import Matrix, reals
-from ..matmul.microkernel import in_tiles
 from .blocks import block_height, each_block, with_dense_rows
-from .kinds import HERMITIAN, REAL, TRIGONOMETRIC, Kind
+from .kinds import HERMITIAN, REAL, TRIGONOMETRIC, Kinds
 from .plans import odd_vectors
 from .reductions import Progression, Sweep
 from .roots import circle_of, root_on
 from .sequences import Reals, Roots, Share
 from .transforms import dft, hermitian_dft, m, n, real_dft, trigonometric
 
-LONGEST_MATRIX = 32  # beyond this, long sums would be less accurate than an FFT
-
-Kinds = tuple[Kind, ...]
 
 
 class Job(NamedTuple):
@@ -111,47 +107,6 @@ def sweep_rows(kinds: Static[Kinds], which: Static[str], job: Job, share: Share,
                 sweep(context, Reals(x[i]), Reals(y[i]))
 
 
-@cached
-def matrix_of(kinds: Static[Kinds], kind: int, n: int, option: int, dtype: Static[Any]) -> View:
-    """The transpose of the definition."""
-    rows, columns, period = 0, 0, 1
-    for number, own in enumerate(kinds):
-        if kind == number:
-            (rows, columns), period = own.shape(n), own.entry(n, n, n, option).period
-    circle, matrix = circle_of(period, 1), lasting(dtype, columns, odd_vectors(rows, dtype))
-    for j in range(columns):
-        for k in range(rows):
-            power, phase = 0, 0
-            for number, own in enumerate(kinds):
-                if kind == number:
-                    power, phase, _ = own.entry(k, j, n, option)
-            size = math.sqrt(float(1 << power + 2)) / 2
-            matrix[j, k] = (size * root_on(circle, phase % period).real).astype(dtype)
-    return matrix[:, :rows]
-
-
-@inline
-def by_matrix(kinds: Kinds, kind: int, n: int, x: View, y: View, option: int, scale: Scalar) -> None:
-    matrix = matrix_of(kinds, kind, n, option, scale.dtype)
-    most = max(block_height(x, y), 8 * lanes(scale.dtype))
-    each_block(x, y, most, 8, lambda x, y: multiply_block(matrix, x, y, scale))
-
-
-@function
-def multiply_block(matrix: In, x: Matrix, y: View, scale: Scalar) -> None:
-    zero, is_in_place = scale.dtype.type(0), x.real.starts_at(y.real)
-    if x.dtype == y.dtype and x.strides[0] == 1 and y.strides[0] == 1:
-        with_dense_rows(x.T, y.T, is_in_place, lambda x, y: in_tiles(matrix.T, x, y, scale, zero))
-    else:
-        with_dense_rows(
-            x, y, is_in_place, lambda x, y: in_tiles(reals(x), matrix, reals(y), scale, zero)
-        )
-
-
-def is_short(n: int) -> bool:
-    return (n > 1) & (n <= LONGEST_MATRIX)
-
-
 @inline
 def real_kind(n: int, m: int) -> int:
     if m != n and m != n // 2 + 1:
@@ -164,19 +119,9 @@ def real_reduced(x: View, y: View, sign: int, scale: Scalar) -> None:
     by_reduction(REAL, real_kind(n, m), n, x, y, sign, scale, False)
 
 
-@real_dft.rule(where=is_short)
-def real_multiplied(x: View, y: View, sign: int, scale: Scalar) -> None:
-    by_matrix(REAL, real_kind(n, m), n, x, y, sign, scale)
-
-
 @hermitian_dft.fallback
 def hermitian_reduced(x: View, y: View, sign: int, scale: Scalar) -> None:
     by_reduction(HERMITIAN, 0, n, x, y, sign, scale, False)
-
-
-@hermitian_dft.rule(where=is_short)
-def hermitian_multiplied(x: View, y: View, sign: int, scale: Scalar) -> None:
-    by_matrix(HERMITIAN, 0, n, x, y, sign, scale)
 
 
 @trigonometric.fallback
@@ -186,6 +131,3 @@ def reduced(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> Non
     by_reduction(TRIGONOMETRIC, kind, n, x, y, -1, scale, orthogonal)
 
 
-@trigonometric.rule(where=is_short)
-def multiplied(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> None:
-    by_matrix(TRIGONOMETRIC, kind, n, x, y, int(orthogonal), scale)

@@ -115,6 +115,7 @@ def rounded(z: Any, dtype: Any) -> Any:
 
 @function
 def fill_roots(table: View, circle: Circle, first: int, step: int) -> None:
-    """table[k] = root number first + k step, which must not pass the period."""
+    """table[k] = root number first + k step, where neither number passes the period."""
     for k in range(len(table)):
-        table[k] = rounded(root_on(circle, first + k * step), table.dtype)
+        table[k] = rounded(root_on(circle, first), table.dtype)
+        first += step - (circle.period if first + step > circle.period else 0)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pbgen.lang import Static, View, cached, copy, fill, function, inline, lasting, scratch
+from pbgen.lang import Static, View, cached, copy, function, inline, lasting, scratch
 
-from .execution import alone, line
+from .execution import alone, batch_of, lines
 from .planner import Memo, for_columns, for_line, new_memo
 from .plans import (
     BLUESTEIN,
@@ -25,7 +25,7 @@ from .plans import (
     whole_vectors,
 )
 from .panels import panel_width
-from .primes import generator_of
+from .primes import generator_of, rough_part
 from .roots import circle_of, fill_roots, root_on, rounded
 
 MOST_STEPS = 256  # a chain of passes has under 64, and a tree at most four chains
@@ -34,11 +34,11 @@ FIELDS = len(Step._fields)
 
 @cached
 def plan_for(
-    n: int, sign: int, is_line: bool, in_panels: bool, panel_bytes: int, dtype: Static[Any]
+    n: int, sign: int, is_line: bool, largest: int, in_panels: bool, panel_bytes: int, dtype: Static[Any]
 ) -> Plan:
     """For one line of length n, or else for columns."""
     draft = scratch(int, MOST_STEPS, FIELDS)
-    count = lay_out(new_memo(n, dtype), draft, 0, n, is_line, in_panels, panel_bytes)
+    count = lay_out(new_memo(n, largest, dtype), draft, 0, n, is_line, in_panels, panel_bytes)
     steps, numbers, places = lasting(int, count, FIELDS), 0, 0
     copy(draft[:count], steps)
     for at in range(count):
@@ -60,7 +60,7 @@ def lay_out(
     """Writes a tree from row `at` on, and returns the row after its last."""
     _, kind, factor = for_line(memo, n, in_panels) if is_line else for_columns(memo, n)
     width = panel_width(n // factor, factor, panel_bytes, memo.dtype) if kind == FOUR_STEP else 0
-    for field, value in enumerate(Step(kind, n, factor, width, 0, 0, 0)):
+    for field, value in enumerate(Step(kind, n, factor, width, int(rough_part(n) == 1), 0, 0, 0)):
         steps[at, field] = value
     if kind in (CODELET, PAIRS):
         return at + 1
@@ -89,9 +89,10 @@ def fill_tables(plan: Plan, at: int) -> None:
             fill_roots(table[q, :rows], circle, 0, q)
         if step.kind == FOUR_STEP:
             within, firsts = four_step_roots(plan, step)
-            fill(within, 0)
-            for k in range(rows):
-                fill_roots(within[k, : min(step.width, step.factor)], circle, 0, k)
+            for j in range(len(within)):
+                for k in range(rows):
+                    first = min(j * within.shape[2], step.factor)
+                    fill_roots(within[j, k], circle, k * first % n, k)
             for panel in range(len(firsts)):
                 fill_roots(firsts[panel], circle, 0, panel * step.width)
         for k in range(len(table) if step.kind == PAIRS else 0):
@@ -102,10 +103,11 @@ def fill_tables(plan: Plan, at: int) -> None:
 @inline
 def diagonalize(plan: Plan, at: int, conjugates: View, length: int) -> None:
     """From the conjugates of a Hankel matrix's entries to its eigenvalues, in place."""
+    one, alike = conjugates.real.dtype.type(1), batch_of(conjugates)
     if plan.step(at + 1).kind <= PAIRS:
-        alone(plan, at + 1, conjugates, conjugates, conjugates.real.dtype.type(1))
+        alone(plan, at + 1, conjugates, conjugates, one)
     else:
-        line(plan, at + 1, conjugates, conjugates, conjugates.real.dtype.type(1), True)
+        lines(plan, at + 1, alike, alike, one, True)
     for k in range(len(conjugates)):
         z = conjugates[k]
         conjugates[k] = complex(z.real / length, -z.imag / length)

@@ -1,5 +1,6 @@
 """Inputs for tuning and checking. The references are NumPy's FFT, in double precision."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -47,7 +48,7 @@ def _fourier_call(sides: str, pattern: str, rng: Rng, size: int, dtype: np.dtype
     x, y = (_array(pattern, rng, (*batch, m), own) for m, own in zip(lengths, dtypes, strict=True))
     if pattern in ODD and n > 0:
         return x, y, int(rng.choice([-1, 1])), rng.choice([1, 0.375])
-    return (x, y, -1, 1.0) if n > 0 else (x[:0], y[:0], -1, 1.0)
+    return (x, y, 1 if sides == "HR" else -1, 1.0) if n > 0 else (x[:0], y[:0], -1, 1.0)
 
 
 def _trigonometric_call(pattern: str, rng: Rng, size: int, dtype: np.dtype) -> tuple[Any, ...]:
@@ -62,13 +63,13 @@ def _fourier(x: np.ndarray, y: np.ndarray, sign: int, scale: float) -> dict[str,
     if not y.size:
         return {}
     x = x.astype(complex) if sign < 0 else x.astype(complex).conj()
-    result = np.fft.fft(x) if y.dtype.kind == "c" else np.fft.hfft(x, y.shape[2])
-    return {"y": scale * (result if sign < 0 else result.conj())[..., : y.shape[2]]}
+    result = np.fft.fft(x) if y.dtype.kind == "c" else np.fft.hfft(x, y.shape[-1])
+    return {"y": scale * (result if sign < 0 else result.conj())[..., : y.shape[-1]]}
 
 
 def _trigonometric(x: np.ndarray, _: Any, kind: int, orthogonal: bool, scale: float) -> Any:
     """Each is a part of the spectrum of the input, spread out with zeros."""
-    n, is_sine, type_ = x.shape[2], kind > 3, kind % 4 + 1
+    n, is_sine, type_ = x.shape[-1], kind > 3, kind % 4 + 1
     if not x.size:
         return {}
     x, edge = x.astype(float), 2**0.5 if orthogonal else 1
@@ -78,7 +79,7 @@ def _trigonometric(x: np.ndarray, _: Any, kind: int, orthogonal: bool, scale: fl
     half = n + (1 if is_sine else -1) if type_ == 1 else n
     shift_in, shift_out = type_ in (2, 4), type_ in (3, 4)
     j, k = (2 * np.arange(n) + (1 if shift else 2 * is_sine) for shift in (shift_in, shift_out))
-    spread = np.zeros((*x.shape[:2], 8 * half))
+    spread = np.zeros((*x.shape[:-1], 8 * half))
     spread[..., j] = x
     spectrum = np.fft.rfft(spread)[..., k]
     y = 2 * scale * (-spectrum.imag if is_sine else spectrum.real)
@@ -100,3 +101,25 @@ DFT = Closely(
 REAL = Short(partial(_fourier_call, "RH"), _fourier)
 HERMITIAN = Short(partial(_fourier_call, "HR"), _fourier)
 TRIGONOMETRIC = Short(_trigonometric_call, _trigonometric)
+
+
+def _in_two_dimensions(training: Training) -> Training:
+    """Checked only, as there is nothing to choose."""
+
+    def make(pattern: str, rng: Rng, size: int, dtype: np.dtype) -> tuple[Any, ...]:
+        x, y, *rest = training.make(pattern, rng, max(size, 2), dtype)
+        stack = (int(rng.integers(1, 3)), int(rng.integers(1, 9)), int(rng.integers(2, 3 + size)))
+        x, y = (_array(pattern, rng, (stack[0] * stack[1], stack[2], z.shape[2]), z.dtype) for z in (x, y))
+        return *(z.reshape(*stack, -1) for z in (x, y)), *rest
+
+    def reference(x: np.ndarray, y: np.ndarray, *rest: Any) -> dict[str, Any]:
+        one: Any = training.reference
+        down = one(x.mT, x.mT.astype(np.promote_types(x.dtype, y.dtype)), *rest[:-1], 1)["y"]
+        return one(down.mT, y, *rest)
+
+    return replace(training, make=make, reference=reference, typical=(), weight=0, checked_up_to=50)
+
+
+DFT_2D, REAL_2D, HERMITIAN_2D, TRIGONOMETRIC_2D = map(
+    _in_two_dimensions, (DFT, REAL, HERMITIAN, TRIGONOMETRIC)
+)

@@ -56,3 +56,43 @@ def trigonometric(
 ) -> None:
     """Kinds 0 to 3 are the cosine transforms of types 1 to 4, and 4 to 7 the sine transforms, with
     SciPy's definitions."""
+
+
+# The same along the last two axes. A real axis is the last.
+
+
+@transform(dtypes=FLOATS, training=training.DFT_2D)
+def dft_2d(
+    x: Annotated[In[ComplexT], planes, lines, m, n, STRIDED],
+    y: Annotated[Out[ComplexT], planes, lines, m, n, STRIDED, MayBe("x")],
+    sign: int,
+    scale: Scalar,
+) -> None: ...
+
+
+@transform(dtypes=FLOATS, training=training.REAL_2D)
+def real_dft_2d(
+    x: Annotated[In[T], planes, lines, m, n, STRIDED],
+    y: Annotated[Out[ComplexT], planes, lines, m, Size("k"), STRIDED],
+    sign: int,
+    scale: Scalar,
+) -> None: ...
+
+
+@transform(dtypes=FLOATS, training=training.HERMITIAN_2D, size=length)
+def hermitian_dft_2d(
+    x: Annotated[In[ComplexT], planes, lines, m, n // 2 + 1, STRIDED],
+    y: Annotated[Out[T], planes, lines, m, n, STRIDED],
+    sign: int,
+    scale: Scalar,
+) -> None: ...
+
+
+@transform(dtypes=FLOATS, training=training.TRIGONOMETRIC_2D)
+def trigonometric_2d(
+    x: Annotated[In[T], planes, lines, m, n, STRIDED],
+    y: Annotated[Out[T], planes, lines, m, n, STRIDED, MayBe("x")],
+    kind: int,
+    orthogonal: bool,
+    scale: Scalar,
+) -> None: ...

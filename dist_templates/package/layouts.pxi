@@ -1,29 +1,9 @@
 # Where an array lies in memory, and how several are walked together.
 
-def empty_like(cnp.ndarray prototype not None, cnp.dtype dtype=None):
-    """numpy.empty_like, in a quarter of the time."""
-    if dtype is None:
-        dtype = prototype.descr
-    Py_INCREF(dtype)  # NumPy takes this reference over
-    return PyArray_NewLikeArray(prototype, cnp.NPY_KEEPORDER, dtype, True)
-
-
 cdef int axis_among(axis, int ndim) except -1:
     if type(axis) is int and -ndim <= axis < ndim:
         return axis + ndim if axis < 0 else axis
     return normalize_axis_index(axis, ndim)
-
-
-def empty_along(cnp.ndarray prototype not None, axis, cnp.npy_intp length, cnp.dtype dtype not None):
-    """As empty_like, with another length along one axis."""
-    cdef cnp.npy_intp[MAX_AXES] shape
-    cdef int ndim = prototype.ndim
-    memcpy(shape, prototype.shape, ndim * sizeof(cnp.npy_intp))
-    shape[axis_among(axis, ndim)] = length
-    if not cnp.PyArray_IS_C_CONTIGUOUS(prototype):
-        return np.empty_like(prototype, dtype, shape=[shape[k] for k in range(ndim)])
-    Py_INCREF(dtype)  # NumPy takes this reference over
-    return PyArray_Empty(ndim, shape, dtype, False)
 
 
 cdef bint overlap(cnp.ndarray a, cnp.ndarray b) noexcept:

@@ -29,6 +29,13 @@
 #define PB_STORE(vector, p, x) \
     (((struct __attribute__((packed, may_alias)) { vector v; } *)(p))->v = (x))
 
+/* GCC would load a vector again for each of its uses, where x86 can take an operand from memory. */
+#if defined(__x86_64__)
+#define PB_HELD(vector, x) ({ vector held = (x); __asm__("" : "+v"(held)); held; })
+#else
+#define PB_HELD(vector, x) (x)
+#endif
+
 #define PB_EACH_INTEGER(X) \
     X(vi32, int32_t, 32) X(vu32, uint32_t, 32) X(vi64, int64_t, 64) X(vu64, uint64_t, 64)
 #define PB_EACH_FLOAT(X) X(vf32, float, 32) X(vf64, double, 64)

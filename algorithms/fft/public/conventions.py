@@ -42,18 +42,20 @@ def points(n: Any) -> int:
     return operator.index(n)
 
 
-def resized(a: np.ndarray, axis: int, n: int, dtype: Any = None) -> np.ndarray:
+def resized(a: np.ndarray, axis: int, n: int) -> np.ndarray:
     """A view that is cut to the length, or a copy that is padded with zeros."""
     axis = normalize_axis_index(axis, a.ndim)
     first = (*[slice(None)] * axis, slice(min(n, a.shape[axis])))
     if n <= a.shape[axis]:
         return a[first]
-    padded = np.zeros_like(a, dtype, shape=(*a.shape[:axis], n, *a.shape[axis + 1 :]))
+    padded = np.zeros_like(a, a.dtype.char, shape=(*a.shape[:axis], n, *a.shape[axis + 1 :]))
     padded[first] = a
     return padded
 
 
-def require_out(out: Any, shape: tuple[int, ...], dtype: np.dtype) -> None:
+def require_out(out: Any, like: tuple[int, ...], axis: int, length: int, dtype: np.dtype) -> None:
+    axis = normalize_axis_index(axis, len(like))
+    shape = (*like[:axis], length, *like[axis + 1 :])
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out must be an array, not {type(out).__name__}")
     if out.shape != shape:
@@ -62,7 +64,8 @@ def require_out(out: Any, shape: tuple[int, ...], dtype: np.dtype) -> None:
         raise TypeError(f"cannot cast the result from {dtype} to {out.dtype}")
 
 
-def numpy_axes(ndim: int, s: Sequence[Any] | None, axes: Sequence[int] | None) -> Axes:
+def numpy_axes(shape: tuple[int, ...], s: Sequence[Any] | None, axes: Sequence[int] | None) -> Axes:
+    ndim = len(shape)
     if axes is None and s is not None:
         message = "`axes` should not be `None` if `s` is not `None`; the last len(s) axes are taken"
         warnings.warn(message, DeprecationWarning, stacklevel=2)
@@ -70,7 +73,8 @@ def numpy_axes(ndim: int, s: Sequence[Any] | None, axes: Sequence[int] | None) -
     s = [None] * len(axes) if s is None else list(s)
     if len(s) != len(axes):
         raise ValueError("Shape and axes have different lengths.")
-    return [(normalize_axis_index(axis, ndim), n) for axis, n in zip(axes, s, strict=True)]
+    axes = [normalize_axis_index(axis, ndim) for axis in axes]
+    return [(axis, shape[axis] if n == -1 else n) for axis, n in zip(axes, s, strict=True)]
 
 
 def scipy_axes(ndim: int, s: Any, axes: Any) -> tuple[Any, list[int]]:

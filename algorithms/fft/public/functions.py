@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from math import sqrt
 from typing import Any, Literal
 
+import cython
 import numpy as np
 from numpy import ndarray
 from numpy.fft import fftfreq, fftshift, ifftshift, rfftfreq
@@ -28,19 +29,21 @@ __all__ = [
 Norm = Literal["backward", "ortho", "forward"] | None
 Numbers = Sequence[int] | None
 
+# The forms of transform. Each has a kernel for one axis, and one for the last two.
 _COMPLEX, _REAL, _HERMITIAN, _TRIGONOMETRIC = range(4)
 _NAMES = ("dft", "real_dft", "hermitian_dft", "trigonometric")
-# For each dtype that kernels take: those kernels, and the real and the complex dtype.
-_PRECISIONS = {
-    np.dtype(char): (
-        tuple([Kernel(f"{name}[{np.dtype(char.lower())}]") for name in _NAMES]),
-        np.dtype(char.lower()),
-        np.dtype(char.upper()),
-    )
-    for char in "fdFD"
-}
 
 
+def _precision(dtype: np.dtype) -> tuple[Any, ...]:
+    real = np.dtype(dtype.char.lower())
+    kernels = [[Kernel(f"{name}{end}[{real}]") for name in _NAMES] for end in ("", "_2d")]
+    return kernels[0], kernels[1], real, np.dtype(dtype.char.upper()), dtype == real
+
+
+_PRECISIONS = {np.dtype(char).__class__: _precision(np.dtype(char)) for char in "fdFD"}
+
+
+@cython.cfunc
 def _scale(n: Any, norm: Any, is_inverse: bool) -> float:
     if norm is None or norm == "backward":
         return 1 / n if is_inverse else 1.0
@@ -51,120 +54,149 @@ def _scale(n: Any, norm: Any, is_inverse: bool) -> float:
     raise ValueError(f'Invalid norm value {norm!r}; should be "backward", "ortho" or "forward".')
 
 
+@cython.cfunc
 def _plain(a: Any) -> Any:
     """As an array that kernels take; None if it is NumPy's to compute."""
-    if type(a) is ndarray and a.dtype in _PRECISIONS:
+    if type(a) is ndarray and type(a.dtype) in _PRECISIONS:
         return a
-    if not conventions.is_ours(a):
-        return None
-    a = conventions.floating(a)
-    return a.astype(a.dtype.newbyteorder("="), copy=False)
+    return conventions.floating(a) if conventions.is_ours(a) else None
 
 
-def _along(a: Any, form: int, sign: int, n: Any, axis: Any, norm: Any, out: Any, is_spare: bool) -> Any:
-    """One axis. If `a` is spare, the result may take its place."""
-    kernels, real, complex_ = _PRECISIONS[a.dtype]
-    given, is_real = a.shape[axis], a.dtype == real
-    if n is None:
-        n = 2 * (given - 1) if form == _HERMITIAN else given
-    if type(n) is not int or n < 1:
-        n = conventions.points(n)
-    scale = _scale(n, norm, sign > 0)
-    if form == _REAL and not is_real:
-        raise TypeError(f"this transform takes real numbers, not {a.dtype}")
-    taken = n // 2 + 1 if form == _HERMITIAN else n
-    if form == _HERMITIAN and is_real:
-        a = a.astype(complex_)
+@cython.cfunc
+def _points(n: Any) -> int:
+    return n if type(n) is int and n > 0 else conventions.points(n)
+
+
+@cython.cfunc
+def _step(
+    a: Any, form: int, sign: int, n: Any, axis: Any, rows: int, norm: Any, out: Any, is_spare: bool
+) -> Any:
+    """One axis; or if it has `rows`, the last two. If `a` is spare, the result may take its place."""
+    along, planar, real, complex_, is_real = _PRECISIONS[type(a.dtype)]
+    given = a.shape[axis]
+    n = _points(n if n is not None else 2 * (given - 1) if form == _HERMITIAN else given)
+    scale = _scale(n * rows if rows else n, norm, sign > 0)
+    taken, length, dtype = n, n, complex_
+    if form == _HERMITIAN:
+        a, taken, dtype = a.astype(complex_) if is_real else a, n // 2 + 1, real
+    elif form == _REAL:
+        if not is_real:
+            raise TypeError(f"this transform takes real numbers, not {a.dtype}")
+        length = n // 2 + 1
+    elif is_real:
+        form = _REAL
     if taken != given:
         a, is_spare = conventions.resized(a, axis, taken), taken > given
-    dtype, length = real if form == _HERMITIAN else complex_, n // 2 + 1 if form == _REAL else n
-    form = _REAL if form == _COMPLEX and is_real else form
-    if out is None:
-        out = a if is_spare and form == _COMPLEX else empty_along(a, axis, length, dtype)
-        kernels[form].along(axis, (a, out, sign, scale))
-        return out
-    shape = list(a.shape)
-    shape[axis] = length
-    conventions.require_out(out, tuple(shape), dtype)
-    result = out if out.dtype == dtype else empty_along(a, axis, length, dtype)
-    kernels[form].along(axis, (a, result, sign, scale))
-    if result is not out:
-        np.copyto(out, result)
+    if out is not None:
+        conventions.require_out(out, a.shape, axis, length, dtype)
+    if out is not None and out.dtype == dtype:
+        result = out
+    elif is_spare and a.dtype == dtype and form == _COMPLEX:
+        result = a
+    else:
+        result = empty_along(a, axis, length, dtype)
+    if rows:
+        planar[form].stacked((a, result, sign, scale))
+    else:
+        along[form].along(axis, (a, result, sign, scale))
+    if out is None or out is result:
+        return result
+    np.copyto(out, result)
     return out
 
 
-def _one(name: str, form: int, sign: int, a: Any, n: Any, axis: Any, norm: Any, out: Any, hints: Any) -> Any:
+@cython.cfunc
+def _one(
+    name: str, form: int, sign: int, a: Any, n: Any, axis: Any, norm: Any, out: Any, hints: Any
+) -> Any:
     if hints:
         conventions.accept_hints(hints)
     plain = _plain(a)
     if plain is None:
         return getattr(np.fft, name)(a, n, axis, norm, out)
-    result = _along(plain, form, sign, n, axis, norm, out, False)
-    return _narrowed(result, a) if form == _HERMITIAN and out is None and plain is not a else result
+    result = _step(plain, form, sign, n, axis, 0, norm, out, False)
+    is_half = plain is not a and form == _HERMITIAN and out is None and np.asarray(a).dtype == "e"
+    return result.astype("e") if is_half else result
 
 
-def _narrowed(result: ndarray, a: Any) -> ndarray:
-    """NumPy's real results keep half precision."""
-    return result.astype("e") if getattr(a, "dtype", None) == "e" else result
+@cython.cfunc
+def _rows(a: Any, steps: Any) -> int:
+    """If the last two steps are the last two axes, the length of the first of them, which must stay
+    as it is. Otherwise 0."""
+    if len(steps) < 2:
+        return 0
+    (down, rows), (across, _), ndim = steps[-2], steps[-1], a.ndim
+    if ndim < 2 or down not in (-2, ndim - 2) or across not in (-1, ndim - 1):
+        return 0
+    given = a.shape[-2]
+    is_alone = len(steps) == 2 or all([axis % ndim < ndim - 2 for axis, _ in steps[:-2]])  # noqa: C419
+    return given if is_alone and (rows is None or rows == given) else 0
 
 
-def _many(name: str, form: int, sign: int, a: Any, s: Any, axes: Any, norm: Any, out: Any, hints: Any) -> Any:
+@cython.cfunc
+def _many(
+    name: str, form: int, sign: int, a: Any, s: Any, axes: Any, norm: Any, out: Any, hints: Any
+) -> Any:
     """The last axis is the real one. All steps but the first work in place where they can."""
     if hints:
         conventions.accept_hints(hints)
-    result = plain = _plain(a)
-    if plain is None:
+    result = _plain(a)
+    if result is None:
         return getattr(np.fft, name)(a, s, axes, norm, out)
-    if s is None and axes is None:
-        steps = [(axis, None) for axis in range(plain.ndim)]
-    elif s is None and type(axes) is tuple:
-        steps = [(axis, None) for axis in axes]
+    if s is None and (axes is None or type(axes) is tuple):
+        steps = [(axis, None) for axis in (range(result.ndim) if axes is None else axes)]
     else:
-        steps = [
-            (axis, plain.shape[axis] if n == -1 else n)
-            for axis, n in conventions.numpy_axes(plain.ndim, s, axes)
-        ]
+        steps = conventions.numpy_axes(result.shape, s, axes)
     if not steps:
         if form != _COMPLEX:
             raise IndexError("a real transform needs at least one axis")
         return np.array(a) if out is None else np.positive(a, out=out)
+    rows = _rows(result, steps)
+    if rows:
+        del steps[-2]
     last = len(steps) - 1
-    for turn in range(len(steps)):
+    for turn in range(last + 1):
         k = turn if form == _HERMITIAN else last - turn
         axis, n = steps[k]
         own, into = form if k == last else _COMPLEX, out if turn == last else None
-        result = _along(result, own, sign, n, axis, norm, into, turn > 0)
-    return _narrowed(result, a) if form == _HERMITIAN and out is None and last == 0 else result
+        result = _step(result, own, sign, n, axis, rows if k == last else 0, norm, into, turn > 0)
+    return result
 
 
+@cython.cfunc
 def _trigonometric(
-    is_sine: bool, is_inverse: bool, x: Any, type_: Any, steps: Any, norm: Any, workers: Any, orthogonalize: Any
-) -> Any:
+    is_sine: bool, is_inverse: bool, x: Any, type_: Any, steps: Any, norm: Any, workers: Any,
+    orthogonalize: Any,
+) -> Any:  # fmt: skip
     if workers is not None:
         conventions.accept_hints({"workers": workers})
     if type_ not in (1, 2, 3, 4):
         raise ValueError(f"the type must be 1, 2, 3 or 4, not {type_!r}")
     kind = 4 * is_sine + (5 - type_ if is_inverse and type_ in (2, 3) else type_) - 1
-    kernels, real, _ = _PRECISIONS[x.dtype]
+    along, planar, real, complex_, is_real = _PRECISIONS[type(x.dtype)]
     orthogonal = norm == "ortho" if orthogonalize is None else orthogonalize
-    is_spare = False
-    for axis, n in steps:
+    beyond, rows, is_spare = 0 if type_ != 1 else 1 if is_sine else -1, _rows(x, steps), False
+    if rows:
+        del steps[-2]
+    for axis, n in reversed(steps):
         given = x.shape[axis]
-        n = given if n is None else n
-        if type(n) is not int or n < 1:
-            n = conventions.points(n)
-        if kind == 0 and n < 2:
+        n = _points(given if n is None else n)
+        if kind == 0 and (n == 1 or rows == 1):
             raise ValueError("a cosine transform of type 1 needs at least 2 points")
-        scale = _scale(2 * (n + (type_ == 1) * (2 * is_sine - 1)), norm, is_inverse)
+        scale = _scale(2 * (n + beyond) * (2 * (rows + beyond) if rows else 1), norm, is_inverse)
         if n != given:
             x, is_spare = conventions.resized(x, axis, n), n > given
-        y = x if is_spare else empty_along(x, axis, n, x.dtype)
-        for pair in [(x, y)] if x.dtype == real else [(x.real, y.real), (x.imag, y.imag)]:
-            kernels[_TRIGONOMETRIC].along(axis, (*pair, kind, orthogonal, scale))
-        x, is_spare = y, True
+        y = x if is_spare else empty_along(x, axis, n, real if is_real else complex_)
+        for source, target in ((x, y),) if is_real else ((x.real, y.real), (x.imag, y.imag)):
+            if rows:
+                planar[_TRIGONOMETRIC].stacked((source, target, kind, orthogonal, scale))
+            else:
+                along[_TRIGONOMETRIC].along(axis, (source, target, kind, orthogonal, scale))
+        x, rows, is_spare = y, 0, True
     return x if is_spare else x.copy()
 
 
+@cython.cfunc
 def _numbers(x: Any) -> ndarray:
     plain = _plain(x)
     if plain is None:
@@ -173,11 +205,11 @@ def _numbers(x: Any) -> ndarray:
     return plain
 
 
+@cython.cfunc
 def _steps(x: ndarray, s: Any, axes: Any) -> Any:
     if s is None and axes is None:
-        return [(axis, None) for axis in range(x.ndim - 1, -1, -1)]
-    steps = conventions.numpy_axes(x.ndim, *conventions.scipy_axes(x.ndim, s, axes))
-    return [(axis, None if n == -1 else n) for axis, n in reversed(steps)]
+        return [(axis, None) for axis in range(x.ndim)]
+    return conventions.numpy_axes(x.shape, *conventions.scipy_axes(x.ndim, s, axes))
 
 
 def fft(

@@ -108,6 +108,7 @@ OPERATIONS = {
     "constants": Operation("", "x", "(({t}){{{a}}})", "vector"),
     "lane": Operation("xi", "e", "{0}[{1}]", "vector"),
     "shuffle": Operation("xx", "x", "PB_SHUFFLE({n}, {0}, {1}, {a})", "vector"),
+    "held": Operation("x", "x", "PB_HELD({t}, {0})", "vector", in_layer=True),
     "partition": _layer("partition", "xc", "x"),
     "rotate": _layer("rotate", "xi", "x"),
     "bits": Operation("x", "i", "(int64_t)pb_bits_{s}({0})", "mask"),

@@ -105,11 +105,18 @@ class View(Generic[Element]):
         step = apply("select", INDEX, stage(inner, INDEX) == 1, far, near)
         return replace(self, shape=(outer * inner, *shape), strides=(step, *strides))
 
-    def split(self, outer: Any, inner: Any) -> "View":
-        """The first axis as two."""
-        self.require_range(0, outer * inner)
-        shape = as_index(outer), as_index(inner), *self.shape[1:]
-        return replace(self, shape=shape, strides=(inner * self.strides[0], *self.strides))
+    def split(self, outer: Any, inner: Any, axis: int = 0) -> "View":
+        """One axis as two."""
+        self.require_range(0, outer * inner, axis)
+        shape = *self.shape[:axis], as_index(outer), as_index(inner), *self.shape[axis + 1 :]
+        strides = *self.strides[:axis], inner * self.strides[axis], *self.strides[axis:]
+        return replace(self, shape=shape, strides=strides)
+
+    def swapaxes(self, first: int, second: int) -> "View":
+        shape, strides = list(self.shape), list(self.strides)
+        for own in (shape, strides):
+            own[first], own[second] = own[second], own[first]
+        return replace(self, shape=tuple(shape), strides=tuple(strides))
 
     def starts_at(self, other: "View") -> Any:
         """Whether two views have the same first element: a declared alias is in use."""

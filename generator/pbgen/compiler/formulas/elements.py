@@ -33,7 +33,8 @@ class Elements(Settled):
         return address.astype(self.type.dtype)
 
     def load(self, address: Value) -> Value:
-        return apply("load", self.type, self._real(address), 0)
+        loaded = apply("load", self.type, self._real(address), 0)
+        return apply("held", self.type, loaded) if self.count > 1 else loaded
 
     def store(self, address: Value, value: Value) -> None:
         apply("store", self.type, self._real(address), 0, value)

@@ -1,0 +1,61 @@
+"""The rule `row_column` at run time. A block of planes has both its axes done while it is in a
+cache, so three dimensions take two passes over memory."""
+
+from pbgen.lang import Scalar, View, function, inline, scratch
+
+from ..matmul.elements import Matrix
+from .blocks import PANEL, Body, each_block
+from .transforms import (
+    dft,
+    dft_2d,
+    hermitian_dft,
+    hermitian_dft_2d,
+    real_dft,
+    real_dft_2d,
+    trigonometric,
+    trigonometric_2d,
+)
+
+
+@inline
+def each_stack(x: View, y: View, body: Body) -> None:
+    plane = max(x.shape[2] * x.shape[3] * x.dtype.itemsize, 1)
+    each_block(x, y, max(PANEL // plane, 1), 1, body)
+
+
+def columns(stack: View) -> View:
+    return stack.swapaxes(1, 2)
+
+
+@dft_2d.fallback
+def row_column(x: View, y: View, sign: int, scale: Scalar) -> None:
+    each_stack(x, y, lambda x, y: (dft(x, y, sign, scale), dft(columns(y), columns(y), sign, 1)))
+
+
+@real_dft_2d.fallback
+def real_row_column(x: View, y: View, sign: int, scale: Scalar) -> None:
+    each_stack(
+        x, y, lambda x, y: (real_dft(x, y, sign, scale), dft(columns(y), columns(y), sign, 1))
+    )
+
+
+@hermitian_dft_2d.fallback
+def column_row(x: View, y: View, sign: int, scale: Scalar) -> None:
+    each_stack(x, y, lambda x, y: through_scratch(x, y, sign, scale))
+
+
+@function
+def through_scratch(x: Matrix, y: View, sign: int, scale: Scalar) -> None:
+    z = scratch(x.dtype, *x.shape)
+    dft(columns(x), columns(z), sign, scale)
+    hermitian_dft(z, y, sign, 1)
+
+
+@trigonometric_2d.fallback
+def each_axis(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> None:
+    each_stack(x, y, lambda x, y: both_axes(x, y, kind, orthogonal, scale))
+
+
+def both_axes(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> None:
+    trigonometric(x, y, kind, orthogonal, scale)
+    trigonometric(columns(y), columns(y), kind, orthogonal, 1)

@@ -1,0 +1,93 @@
+# New arrays for results. A large one starts on a cache line, so that no vector straddles two.
+
+cdef extern from "numpy/arrayobject.h":
+    ctypedef struct PyDataMemAllocator:
+        void *ctx
+        void *(*malloc)(void *, size_t) noexcept nogil
+        void *(*calloc)(void *, size_t, size_t) noexcept nogil
+        void *(*realloc)(void *, void *, size_t) noexcept nogil
+        void (*free)(void *, void *, size_t) noexcept nogil
+
+    ctypedef struct PyDataMem_Handler:
+        char name[127]
+        unsigned char version
+        PyDataMemAllocator allocator
+
+    PyObject *PyDataMem_DefaultHandler
+    object PyDataMem_SetHandler(handler)
+
+cdef enum:
+    LINE = 64
+    WORTH_ALIGNING = 32768  # bytes
+
+# Each block is taken from NumPy's own allocator, and the byte before it says where that started.
+cdef PyDataMemAllocator *usual = &(
+    <PyDataMem_Handler *>PyCapsule_GetPointer(<object>PyDataMem_DefaultHandler, "mem_handler")
+).allocator
+
+
+cdef void *on_a_line(void *start) noexcept nogil:
+    if start == NULL:
+        return NULL
+    cdef unsigned char *block = <unsigned char *>start + (LINE - <size_t>start % LINE)
+    block[-1] = block - <unsigned char *>start
+    return block
+
+
+cdef void *aligned_malloc(void *_, size_t size) noexcept nogil:
+    return on_a_line(usual.malloc(usual.ctx, size + LINE))
+
+
+cdef void *aligned_calloc(void *_, size_t count, size_t size) noexcept nogil:
+    return on_a_line(usual.calloc(usual.ctx, count * size + LINE, 1))
+
+
+cdef void *aligned_realloc(void *_, void *block, size_t size) noexcept nogil:
+    cdef size_t offset = (<unsigned char *>block)[-1]
+    cdef char *start = <char *>usual.realloc(usual.ctx, <char *>block - offset, size + LINE)
+    return start + offset if start else NULL
+
+
+cdef void aligned_free(void *_, void *block, size_t size) noexcept nogil:
+    if block:
+        usual.free(usual.ctx, <char *>block - (<unsigned char *>block)[-1], size + LINE)
+
+
+cdef PyDataMem_Handler handler
+memcpy(handler.name, b"pbgen_aligned", 14)
+handler.version = 1
+handler.allocator = PyDataMemAllocator(NULL, aligned_malloc, aligned_calloc, aligned_realloc, aligned_free)
+cdef object aligned = PyCapsule_New(&handler, "mem_handler", NULL)
+
+
+def empty_like(cnp.ndarray prototype not None, cnp.dtype dtype=None):
+    """numpy.empty_like, in a quarter of the time."""
+    if dtype is None:
+        dtype = prototype.descr
+    Py_INCREF(dtype)  # NumPy takes this reference over
+    return PyArray_NewLikeArray(prototype, cnp.NPY_KEEPORDER, dtype, True)
+
+
+def empty_along(cnp.ndarray prototype not None, axis, cnp.npy_intp length, cnp.dtype dtype not None):
+    """As empty_like, with another length along one axis."""
+    return new_along(prototype, axis_among(axis, prototype.ndim), length, dtype)
+
+
+cdef new_along(cnp.ndarray prototype, int axis, cnp.npy_intp length, cnp.dtype dtype):
+    if cnp.PyArray_SIZE(prototype) * dtype.itemsize < WORTH_ALIGNING:
+        return in_order_of(prototype, axis, length, dtype)
+    before = PyDataMem_SetHandler(aligned)
+    try:
+        return in_order_of(prototype, axis, length, dtype)
+    finally:
+        PyDataMem_SetHandler(before)
+
+
+cdef in_order_of(cnp.ndarray prototype, int axis, cnp.npy_intp length, cnp.dtype dtype):
+    cdef cnp.npy_intp[MAX_AXES] shape
+    memcpy(shape, prototype.shape, prototype.ndim * sizeof(cnp.npy_intp))
+    shape[axis] = length
+    if not cnp.PyArray_IS_C_CONTIGUOUS(prototype):
+        return np.empty_like(prototype, dtype, shape=[shape[k] for k in range(prototype.ndim)])
+    Py_INCREF(dtype)  # NumPy takes this reference over
+    return PyArray_Empty(prototype.ndim, shape, dtype, False)
