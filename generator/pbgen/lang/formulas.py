@@ -44,4 +44,4 @@ def nanoseconds(transform: Formula, dtype: Any) -> float:
     compile-time number. It is measured when the library is tuned, and otherwise modelled."""
     if not isinstance(transform, Member):
         raise CompileError("nanoseconds() takes a linear transform at one size, such as DFT(8)")
-    return current().host.forest.nanoseconds(Use(transform, as_dtype(dtype)))
+    return current().host.forest.nanoseconds(Use.of(transform, as_dtype(dtype)))

@@ -135,7 +135,7 @@ class _Search:
 
     def parts(self, use: Use) -> list[Use]:
         formulas = (self.forest.breakdowns(use.member)[n] for n in self.shortlist(use.member))
-        return [*{Use(member, use.dtype): None for f in formulas for member in members(f)}]
+        return [*{Use.of(member, use.dtype): None for f in formulas for member in members(f)}]
 
     def _height(self, use: Use) -> int:
         """The races that have to come before its own, one after another."""

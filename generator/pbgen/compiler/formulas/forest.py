@@ -28,6 +28,12 @@ class Use(NamedTuple):
     member: Member
     dtype: np.dtype
 
+    @classmethod
+    def of(cls, member: Member, dtype: np.dtype) -> "Use":
+        """In a real formula, a complex transform acts on pairs, and takes the complex tree."""
+        is_complex = np.iscomplexobj(member.rows([0]))
+        return cls(member, np.promote_types(dtype, np.complex64) if is_complex else dtype)
+
     def __str__(self) -> str:
         return f"{self.member}[{self.dtype}]"
 
@@ -65,8 +71,9 @@ class Forest(Settled):
         return min(counts, key=counts.__getitem__)
 
     def choose(self, dtype: np.dtype, member: Member) -> Formula:
-        self.uses[Use(member, dtype)] = None
-        return self.breakdowns(member)[self.choice(Use(member, dtype))]
+        use = Use.of(member, dtype)
+        self.uses[use] = None
+        return self.breakdowns(member)[self.choice(use)]
 
     def _listing(self, formula: Formula, dtype: np.dtype) -> Listing:
         return Listing(unfolded(formula, partial(self.choose, dtype)), self.fuses)
