@@ -10,13 +10,14 @@ from .execution import any_columns, lines
 from .panels import panel_width
 from .passes import RADICES, only_pass, turning_radices
 from .planner import LONGEST_PANEL
-from .plans import Plan
+from .plans import TURNING, Plan
 from .tables import plan_for
 from .transforms import dft, n
 
 # Over a multiple of this many bytes, the rows of a pass all fall in one set of the first cache.
 CROWDED_SPAN = 16 * 4096
 CROWDED_RADIX = knob("crowded_radix", PowerOfTwo(4, 32), 8)
+WORK = 3  # for each element, in the units that a grain counts
 LONGEST_ACROSS = 256  # of lines that have to be transposed
 
 
@@ -32,10 +33,12 @@ def suit_panels(x: View, y: View) -> bool:
     return are_columns(x) and are_columns(y) and n <= LONGEST_PANEL * ceiling(x.shape[1], 16)
 
 
-@dft.rule(
-    where=lambda x, y, n, lines: suit_panels(x, y) or (0 < n <= LONGEST_ACROSS and lines >= 4),
-    default=True,
-)
+@inline
+def can_go_across(x: View) -> bool:
+    return 0 < x.shape[2] <= LONGEST_ACROSS and x.shape[1] >= lanes(x.dtype)
+
+
+@dft.rule(where=lambda x, y: suit_panels(x, y) or can_go_across(x), default=True)
 def across(x: View, y: View, sign: int, scale: Scalar) -> None:
     """One line in each lane."""
     dtype, apart = x.dtype, n * y.strides[2] if suit_panels(x, y) else 1
@@ -60,31 +63,40 @@ def largest_radix(span: int, dtype: Any) -> int:
 
 
 @dft.rule(where=lambda x, y: not suit_panels(x, y))
-def in_cache(x: View, y: View, sign: int, scale: Scalar) -> None:
+def in_cache(x: View, y: View, sign: int, scale: Scalar) -> Any:
     """Each line in the fewest passes, by one thread."""
-    line_by_line(x, y, sign, scale, False)
+    if not line_by_line(x, y, sign, scale, False, can_go_across(x)):
+        return NotImplemented
+    return None
 
 
 @dft.rule(where=lambda x, y: not suit_panels(x, y))
 def in_panels(x: View, y: View, sign: int, scale: Scalar) -> None:
     """Each line in two passes over memory, whose panels the threads share."""
-    line_by_line(x, y, sign, scale, True)
+    line_by_line(x, y, sign, scale, True, False)
 
 
 @dft.fallback
 def by_length(x: View, y: View, sign: int, scale: Scalar) -> None:
-    line_by_line(x, y, sign, scale, n * x.dtype.itemsize > PANEL)
+    line_by_line(x, y, sign, scale, n * x.dtype.itemsize > PANEL, False)
 
 
 @function
-def line_by_line(x: Matrix, y: View, sign: int, scale: Scalar, in_panels: bool) -> None:
-    n = x.shape[2]
+def line_by_line(
+    x: Matrix, y: View, sign: int, scale: Scalar, in_panels: bool, may_decline: bool
+) -> bool:
+    """It declines a length whose factors do not fill vectors."""
+    n, count = x.shape[2], x.shape[0] * x.shape[1]
     if n == 0:
-        return
-    threads = ceiling(workers(n), max(x.shape[0] * x.shape[1] // 4, 1))
-    panel = min(PANEL, n * x.dtype.itemsize // (2 * threads)) if in_panels and threads > 1 else PANEL
+        return True
+    threads, panel = workers(WORK * n) if count < 4 * workers(WORK * count * n) else 1, PANEL
+    if in_panels and threads > 1:
+        panel = min(panel, n * x.dtype.itemsize // (2 * threads))
     plan = plan_for(n, sign, True, largest_radix(n, x.dtype), in_panels, panel, x.dtype)
+    if may_decline and plan.step(0).kind != TURNING:
+        return False
     each_block(x, y, block_height(x, y), 1, lambda x, y: each_line(plan, x, y, scale, threads > 1))
+    return True
 
 
 @function

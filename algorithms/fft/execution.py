@@ -20,13 +20,13 @@ from .plans import (
     Plan,
     Step,
     four_step_roots,
+    is_apart,
     odd_vectors,
     places_of,
     table_of,
     whole_vectors,
 )
 
-LARGEST_APART = 1 << 19  # bytes in a half of Bluestein's method
 NEAR = 1 << 14  # bytes that any first cache holds
 
 
@@ -167,7 +167,7 @@ def convolution(plan: Plan, at: int, x: In, y: View, scale: Scalar, threads: boo
     """On a line or on a panel."""
     if plan.step(at).kind == RADER:
         rader(plan, at, x, y, scale, threads)
-    elif x.ndim == 1 and threads and plan.step(at).factor * x.dtype.itemsize <= LARGEST_APART:
+    elif x.ndim == 1 and threads and is_apart(plan.step(at).factor, x.dtype):
         bluestein_apart(plan, at, x, y, scale)
     else:
         bluestein(plan, at, x, y, scale, threads)

@@ -14,7 +14,6 @@ from pbgen.lang import (
     multiply_pairs,
     pair_parts,
     parallel_range,
-    part,
     splat,
     store,
 
@@ -23,7 +22,7 @@ from pbgen.lang import (
 )
 
 from ..matmul.copies import add_scaled
-from ..matmul.elements import Matrix, has_dense_rows, read, reals, times_i, write
+from ..matmul.elements import Matrix, ceiling, has_dense_rows, read, reals, span, times_i, write
 from .plans import whole_vectors
 
 SWEEP = 1 << 14  # elements in a task that only moves them
@@ -78,13 +77,15 @@ def twiddle_and_transpose(panel: In, within: In, first: In, dst: View, is_first:
 @function
 def weigh(x: In, weights: In, y: View, adds: Static[bool], threads: bool) -> None:
     """y = diag(weights) x, or y += that, for a line or a panel."""
-    pieces = 1 + len(x) // SWEEP if x.ndim == 1 else 1
-    for piece in parallel_range(pieces, threads):
-        own = part(len(x), pieces, piece, lanes(x.dtype))
-        if x.ndim == 1:
-            weigh_row(reals(x[own]), reals(weights[own]), reals(y[own]), adds)
-        for i in range(len(x)) if x.ndim == 2 else ():
+    if x.ndim > 1:
+        for i in range(len(x)):
             weigh_row(reals(x[i]), weights[i], reals(y[i]), adds)
+    elif len(x) <= SWEEP:
+        weigh_row(reals(x), reals(weights), reals(y), adds)
+    else:
+        for piece in parallel_range(ceiling(len(x), SWEEP), threads):
+            own = span(piece * SWEEP, SWEEP, len(x))
+            weigh(x[own], weights[own], y[own], adds, False)
 
 
 @inline

@@ -12,7 +12,7 @@ from pbgen.lang.formulas import nanoseconds
 from ..matmul.elements import ceiling
 from .fourier import DFT
 from .passes import RADICES, turning_radices
-from .plans import ALONE, BLUESTEIN, CODELET, DECIMATION, FOUR_STEP, PAIRS, RADER, TURNING
+from .plans import ALONE, BLUESTEIN, CODELET, DECIMATION, FOUR_STEP, PAIRS, RADER, TURNING, is_apart
 from .primes import is_prime, rough_part
 
 MOST_PAIRS = 127  # beyond this, long sums would be less accurate than a convolution
@@ -120,7 +120,7 @@ def by_convolution(memo: Memo, n: int, is_line: Static[bool], in_panels: bool) -
             while True:
                 m = threes << (ceiling(n, threes) - 1).bit_length()
                 if float(m) < PADDING * float(n) or best.cost == math.inf:
-                    cost = 4 * cost_of(memo, m, is_line, in_panels) + 10 * each * float(m)
+                    cost = 4 * cost_of(memo, m, is_line, in_panels and not is_apart(m, memo.dtype)) + 10 * each * float(m)
                     best = cheaper(best, cost, BLUESTEIN, m)
                 threes *= 3
                 if threes > 2 * n:

@@ -18,6 +18,8 @@ ALONE = 5  # the first child, on a panel of one column
 RADER = 6
 BLUESTEIN = 7
 
+LARGEST_APART = 1 << 18  # bytes
+
 
 class Step(NamedTuple):
     """Its first child is the step that follows it."""
@@ -40,6 +42,11 @@ class Plan(NamedTuple):
 
     def step(self, at: Any) -> Step:
         return Step(*(self.steps[at, field] for field in range(len(Step._fields))))
+
+
+def is_apart(half: Any, dtype: Any) -> Any:
+    """Whether the halves of Bluestein's method are small enough for a thread each."""
+    return half * dtype.itemsize <= LARGEST_APART
 
 
 def whole_vectors(length: Any, dtype: Any) -> Any:

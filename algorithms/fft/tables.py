@@ -19,6 +19,7 @@ from .plans import (
     Plan,
     Step,
     four_step_roots,
+    is_apart,
     places_of,
     table_of,
     table_shape,
@@ -65,6 +66,7 @@ def lay_out(
     if kind in (CODELET, PAIRS):
         return at + 1
     first = n // factor if kind in (DECIMATION, TURNING, FOUR_STEP) else factor
+    in_panels = in_panels and not (kind == BLUESTEIN and is_apart(factor, memo.dtype))
     is_line = is_line and kind in (RADER, BLUESTEIN)
     second = lay_out(memo, steps, at + 1, first, is_line, in_panels, panel_bytes)
     if kind != FOUR_STEP:

@@ -5,6 +5,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.number cimport PyNumber_Index
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
@@ -464,13 +465,28 @@ cdef class Overloads:
         by_number = {np.dtype(dtype).num: kernel for dtype, kernel in kernels.items()}
         self.kernels = [<Kernel?>by_number[k] if k in by_number else None for k in range(max(by_number) + 1)]
 
+    cdef Kernel kernel_for(self, first):
+        cdef int number = cnp.PyArray_TYPE(<cnp.ndarray>first) if cnp.PyArray_CheckExact(first) else -1
+        return <Kernel>self.kernels[number] if 0 <= number < len(self.kernels) else None
+
+    def along(self, axis, array, length, tuple numbers not None, /):
+        cdef Kernel kernel = self.kernel_for(array)
+        if kernel is None:
+            return NotImplemented
+        cdef Call call
+        call.axis = axis_among(axis, (<cnp.ndarray>array).ndim)
+        dtype = (<Parameter?>kernel.array_parameters[1]).dtype
+        result = new_along(array, call.axis, length, dtype)
+        arguments = (array, result) + numbers
+        kernel.gather(&call, arguments, ALONG)
+        kernel.call(&call)
+        return result
+
     def stacked(self, tuple arguments not None, /):
-        if not arguments or not cnp.PyArray_CheckExact(arguments[0]):
+        cdef Kernel kernel = self.kernel_for(arguments[0]) if arguments else None
+        if kernel is None:
             return NotImplemented
         cdef int number = cnp.PyArray_TYPE(<cnp.ndarray>arguments[0])
-        if number >= len(self.kernels) or self.kernels[number] is None:
-            return NotImplemented
-        kernel = <Kernel>self.kernels[number]
         for place in range(1, min(len(kernel.array_parameters), len(arguments))):
             array = arguments[place]
             if array is not None or (<Parameter>kernel.array_parameters[place]).reads:

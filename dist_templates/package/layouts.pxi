@@ -1,8 +1,10 @@
 # Where an array lies in memory, and how several are walked together.
 
 cdef int axis_among(axis, int ndim) except -1:
-    if type(axis) is int and -ndim <= axis < ndim:
-        return axis + ndim if axis < 0 else axis
+    cdef int overflow = 0
+    cdef long number = PyLong_AsLongAndOverflow(axis, &overflow) if type(axis) is int else ndim
+    if -ndim <= number < ndim and not overflow:
+        return number + ndim if number < 0 else number
     return normalize_axis_index(axis, ndim)
 
 

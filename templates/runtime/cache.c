@@ -7,6 +7,9 @@
 #include <string.h>
 
 #define MOST_RECORDS 256 /* so that looking through them all stays quick */
+#define LARGEST_FAVOURITE ((size_t)64 << 10)
+#define FAVOURITES_KEPT ((size_t)8 << 20)
+#define LISTED_KEPT (PB_CACHE_KEPT - FAVOURITES_KEPT)
 
 typedef struct piece {
     _Alignas(PB_ALIGNMENT) struct piece *next;
@@ -25,13 +28,14 @@ typedef struct pb_record {
 typedef struct pb_pin {
     struct pb_pin *below;
     record *held;
+    pb_favourite *through; /* if it is that which holds it */
 } pin;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static record *newest;
-static atomic_size_t kept_bytes, records_made;
+static atomic_size_t listed_bytes, favourite_bytes, records_made;
 
-size_t pb_cache_kept(void) { return kept_bytes; }
+size_t pb_cache_kept(void) { return listed_bytes + favourite_bytes; }
 size_t pb_cache_misses(void) { return records_made; }
 
 static record *record_of(int64_t *words) { return (record *)((char *)words - offsetof(record, words)); }
@@ -48,10 +52,16 @@ static void release(record *old) {
     free(old);
 }
 
+static bool has_key(const record *own, const int64_t *key, int64_t length) {
+    bool is_same = own && own->key_length == length;
+    for (int64_t k = 0; is_same && k < length; k++) is_same = own->key[k] == key[k];
+    return is_same;
+}
+
 /* Under the lock. What is found becomes the newest. */
 static record *find(const int64_t *key, int64_t length) {
     for (record **link = &newest, *found; (found = *link); link = &found->older) {
-        if (found->key_length != length || memcmp(found->key, key, length * sizeof *key)) continue;
+        if (!has_key(found, key, length)) continue;
         *link = found->older;
         found->older = newest;
         return newest = found;
@@ -59,26 +69,54 @@ static record *find(const int64_t *key, int64_t length) {
     return NULL;
 }
 
-int64_t *pb_recall(pb_ctx *ctx, const int64_t *key, int64_t length, int64_t results) {
-    pin *top = pb_scratch(ctx, 1, 1, sizeof *top);
-    if (!top) return NULL;
+static void favour(pb_arena *arena, record *found) {
+    pb_favourite *place = &arena->favourites[arena->next_favourite++ % PB_FAVOURITES];
+    if (place->pins || found->bytes > LARGEST_FAVOURITE) return;
+    if (place->held) {
+        favourite_bytes -= place->held->bytes;
+        release(place->held);
+    }
+    place->held = (favourite_bytes += found->bytes) <= FAVOURITES_KEPT ? found : NULL;
+    if (place->held)
+        found->holders++;
+    else
+        favourite_bytes -= found->bytes;
+}
+
+static record *new_record(const int64_t *key, int64_t length, int64_t results) {
+    size_t bytes = sizeof(record) + (1 + results + length) * sizeof *key;
+    record *fresh = calloc(1, bytes);
+    if (!fresh) return NULL;
+    *fresh = (record){.holders = 1, .bytes = bytes, .key_length = length};
+    fresh->key = memcpy(fresh->words + 1 + results, key, length * sizeof *key);
+    records_made++;
+    return fresh;
+}
+
+static pin hold(pb_arena *arena, const int64_t *key, int64_t length, int64_t results) {
+    for (pb_favourite *own = arena->favourites; own < arena->favourites + PB_FAVOURITES; own++) {
+        if (!has_key(own->held, key, length)) continue;
+        own->pins++;
+        return (pin){arena->mark.pins, own->held, own};
+    }
     pthread_mutex_lock(&lock);
     record *found = find(key, length);
     if (found) found->holders++;
     pthread_mutex_unlock(&lock);
-    if (!found) {
-        size_t bytes = sizeof *found + (1 + results + length) * sizeof *key;
-        if (!(found = calloc(1, bytes))) {
-            pb_fail(ctx, &pb_no_memory);
-            return NULL;
-        }
-        *found = (record){.holders = 1, .bytes = bytes, .key_length = length};
-        found->key = memcpy(found->words + 1 + results, key, length * sizeof *key);
-        records_made++;
+    if (found) favour(arena, found);
+    return (pin){arena->mark.pins, found ? found : new_record(key, length, results), NULL};
+}
+
+int64_t *pb_recall(pb_ctx *ctx, const int64_t *key, int64_t length, int64_t results) {
+    pin *top = pb_scratch(ctx, 1, 1, sizeof *top);
+    if (!top) return NULL;
+    *top = hold(ctx->arena, key, length, results);
+    if (!top->held) {
+        pb_fail(ctx, &pb_no_memory);
+        return NULL;
     }
-    *top = (pin){ctx->arena->mark.pins, found};
     ctx->arena->mark.pins = top;
-    return found->words;
+    return top->held->words;
 }
 
 void *pb_lasting(pb_ctx *ctx, int64_t *words, int64_t rows, int64_t columns, int64_t itemsize) {
@@ -103,13 +141,13 @@ void *pb_lasting(pb_ctx *ctx, int64_t *words, int64_t rows, int64_t columns, int
 static record *take_surplus(void) {
     record **link = &newest;
     size_t bytes = 0;
-    for (int count = 0; *link && count < MOST_RECORDS && bytes + (*link)->bytes <= PB_CACHE_KEPT; count++) {
+    for (int count = 0; *link && count < MOST_RECORDS && bytes + (*link)->bytes <= LISTED_KEPT; count++) {
         bytes += (*link)->bytes;
         link = &(*link)->older;
     }
     record *surplus = *link;
     *link = NULL;
-    kept_bytes = bytes;
+    listed_bytes = bytes;
     return surplus;
 }
 
@@ -117,7 +155,7 @@ void pb_publish(int64_t *words) {
     record *fresh = record_of(words);
     words[0] = true;
     pthread_mutex_lock(&lock);
-    if (fresh->bytes <= PB_CACHE_KEPT && !find(fresh->key, fresh->key_length)) {
+    if (fresh->bytes <= LISTED_KEPT && !find(fresh->key, fresh->key_length)) {
         fresh->holders++;
         fresh->older = newest;
         newest = fresh;
@@ -131,7 +169,12 @@ void pb_publish(int64_t *words) {
 }
 
 void pb_unpin(pb_arena *arena, pin *bottom) {
-    for (pin *top = arena->mark.pins; top != bottom; top = top->below) release(top->held);
+    for (pin *top = arena->mark.pins; top != bottom; top = top->below) {
+        if (top->through)
+            top->through->pins--;
+        else
+            release(top->held);
+    }
 }
 
 static void before_fork(void) { pthread_mutex_lock(&lock); }

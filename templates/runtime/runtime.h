@@ -39,9 +39,19 @@ typedef struct {
     struct pb_pin *pins; /* the cached records that its frames hold */
 } pb_mark;
 
+/* A small cached record that a thread keeps hold of, so as to find it again without a lock. */
+typedef struct {
+    struct pb_record *held;
+    int64_t pins;
+} pb_favourite;
+
+#define PB_FAVOURITES 4
+
 typedef struct {
     pb_mark mark;
     struct pb_block *spares;
+    pb_favourite favourites[PB_FAVOURITES];
+    unsigned next_favourite;
 } pb_arena;
 
 /* Where a task stands. Only the thread that runs the task touches it. */
@@ -88,7 +98,7 @@ void pb_uninterrupted(pb_ctx *ctx, pb_task *task, const void *closure, bool shie
 
 /* Cached results */
 
-/* The most that they keep between calls. */
+/* The most that they keep between calls, with the threads' favourites. */
 #define PB_CACHE_KEPT ((size_t)128 << 20)
 
 /* The words of the record with this key, held until the frame ends. If the first is zero the record

@@ -13,7 +13,7 @@ from numpy import ndarray
 from numpy.fft import fftfreq, fftshift, ifftshift, rfftfreq
 from numpy.typing import ArrayLike
 
-from pbgen.binding import Kernel, empty_along
+from pbgen.binding import Kernel, Overloads, empty_along
 
 from . import conventions
 from .backend import ScipyBackend
@@ -30,7 +30,11 @@ Norm = Literal["backward", "ortho", "forward"] | None
 Numbers = Sequence[int] | None
 
 # The forms of transform. Each has a kernel for one axis, and one for the last two.
-_COMPLEX, _REAL, _HERMITIAN, _TRIGONOMETRIC = range(4)
+_COMPLEX = cython.declare(cython.int, 0)
+_REAL = cython.declare(cython.int, 1)
+_HERMITIAN = cython.declare(cython.int, 2)
+_TRIGONOMETRIC = cython.declare(cython.int, 3)
+_LAST_TWO = (-2, -1)
 _NAMES = ("dft", "real_dft", "hermitian_dft", "trigonometric")
 
 
@@ -41,6 +45,18 @@ def _precision(dtype: np.dtype) -> tuple[Any, ...]:
 
 
 _PRECISIONS = {np.dtype(char).__class__: _precision(np.dtype(char)) for char in "fdFD"}
+
+
+def _overloads(forms: dict[str, int]) -> Any:
+    kernels = {char: _precision(np.dtype(char))[0][form] for char, form in forms.items()}
+    return Overloads(kernels).along
+
+
+# The quickest way in, for a call with no options.
+_complex_as_it_is = _overloads({"f": _REAL, "d": _REAL, "F": _COMPLEX, "D": _COMPLEX})
+_real_as_it_is = _overloads({"f": _REAL, "d": _REAL})
+_hermitian_as_it_is = _overloads({"F": _HERMITIAN, "D": _HERMITIAN})
+_trigonometric_as_it_is = _overloads({"f": _TRIGONOMETRIC, "d": _TRIGONOMETRIC})
 
 
 @cython.cfunc
@@ -68,6 +84,7 @@ def _points(n: Any) -> int:
 
 
 @cython.cfunc
+@cython.locals(form=cython.int, sign=cython.int, rows=cython.Py_ssize_t)
 def _step(
     a: Any, form: int, sign: int, n: Any, axis: Any, rows: int, norm: Any, out: Any, is_spare: bool
 ) -> Any:
@@ -106,11 +123,22 @@ def _step(
 
 
 @cython.cfunc
+@cython.locals(form=cython.int, sign=cython.int, given=cython.Py_ssize_t)
 def _one(
     name: str, form: int, sign: int, a: Any, n: Any, axis: Any, norm: Any, out: Any, hints: Any
 ) -> Any:
     if hints:
         conventions.accept_hints(hints)
+    if n is None and out is None and type(a) is ndarray and (given := a.shape[axis]) > 1:
+        if form == _COMPLEX:
+            result = _complex_as_it_is(axis, a, given, (sign, _scale(given, norm, sign > 0)))
+        elif form == _REAL:
+            result = _real_as_it_is(axis, a, given // 2 + 1, (sign, _scale(given, norm, sign > 0)))
+        else:
+            given = 2 * (given - 1)
+            result = _hermitian_as_it_is(axis, a, given, (sign, _scale(given, norm, sign > 0)))
+        if result is not NotImplemented:
+            return result
     plain = _plain(a)
     if plain is None:
         return getattr(np.fft, name)(a, n, axis, norm, out)
@@ -134,6 +162,7 @@ def _rows(a: Any, steps: Any) -> int:
 
 
 @cython.cfunc
+@cython.locals(form=cython.int, sign=cython.int)
 def _many(
     name: str, form: int, sign: int, a: Any, s: Any, axes: Any, norm: Any, out: Any, hints: Any
 ) -> Any:
@@ -143,6 +172,8 @@ def _many(
     result = _plain(a)
     if result is None:
         return getattr(np.fft, name)(a, s, axes, norm, out)
+    if s is None and result.ndim == 2 and (axes is None or axes is _LAST_TWO) and len(result):
+        return _step(result, form, sign, None, -1, len(result), norm, out, False)
     if s is None and (axes is None or type(axes) is tuple):
         steps = [(axis, None) for axis in (range(result.ndim) if axes is None else axes)]
     else:
@@ -164,6 +195,7 @@ def _many(
 
 
 @cython.cfunc
+@cython.locals(is_sine=cython.bint, is_inverse=cython.bint, kind=cython.int, beyond=cython.int)
 def _trigonometric(
     is_sine: bool, is_inverse: bool, x: Any, type_: Any, steps: Any, norm: Any, workers: Any,
     orthogonalize: Any,
@@ -172,10 +204,15 @@ def _trigonometric(
         conventions.accept_hints({"workers": workers})
     if type_ not in (1, 2, 3, 4):
         raise ValueError(f"the type must be 1, 2, 3 or 4, not {type_!r}")
-    kind = 4 * is_sine + (5 - type_ if is_inverse and type_ in (2, 3) else type_) - 1
-    along, planar, real, complex_, is_real = _PRECISIONS[type(x.dtype)]
+    kind = 4 * is_sine + int(5 - type_ if is_inverse and type_ in (2, 3) else type_) - 1
     orthogonal = norm == "ortho" if orthogonalize is None else orthogonalize
-    beyond, rows, is_spare = 0 if type_ != 1 else 1 if is_sine else -1, _rows(x, steps), False
+    beyond = 0 if type_ != 1 else 1 if is_sine else -1
+    if len(steps) == 1 and steps[0][1] is None and (n := x.shape[steps[0][0]]) > 1:
+        numbers = kind, orthogonal, _scale(2 * (n + beyond), norm, is_inverse)
+        if (y := _trigonometric_as_it_is(steps[0][0], x, n, numbers)) is not NotImplemented:
+            return y
+    along, planar, real, complex_, is_real = _PRECISIONS[type(x.dtype)]
+    rows, is_spare = _rows(x, steps), False
     if rows:
         del steps[-2]
     for axis, n in reversed(steps):
@@ -285,7 +322,7 @@ def ihfft(
 
 
 def fft2(
-    a: ArrayLike, s: Numbers = None, axes: Numbers = (-2, -1), norm: Norm = None,
+    a: ArrayLike, s: Numbers = None, axes: Numbers = _LAST_TWO, norm: Norm = None,
     out: ndarray | None = None, **hints: Any,
 ) -> ndarray:  # fmt: skip
     """Returns the `fft` along two axes, by default the last, cut or padded to the lengths `s`.
@@ -309,7 +346,7 @@ def fftn(
 
 
 def ifft2(
-    a: ArrayLike, s: Numbers = None, axes: Numbers = (-2, -1), norm: Norm = None,
+    a: ArrayLike, s: Numbers = None, axes: Numbers = _LAST_TWO, norm: Norm = None,
     out: ndarray | None = None, **hints: Any,
 ) -> ndarray:  # fmt: skip
     """Returns the inverse of `fft2`.
@@ -333,7 +370,7 @@ def ifftn(
 
 
 def rfft2(
-    a: ArrayLike, s: Numbers = None, axes: Numbers = (-2, -1), norm: Norm = None,
+    a: ArrayLike, s: Numbers = None, axes: Numbers = _LAST_TWO, norm: Norm = None,
     out: ndarray | None = None, **hints: Any,
 ) -> ndarray:  # fmt: skip
     """As `fft2` for real numbers, with half of the last axis.
@@ -357,7 +394,7 @@ def rfftn(
 
 
 def irfft2(
-    a: ArrayLike, s: Numbers = None, axes: Numbers = (-2, -1), norm: Norm = None,
+    a: ArrayLike, s: Numbers = None, axes: Numbers = _LAST_TWO, norm: Norm = None,
     out: ndarray | None = None, **hints: Any,
 ) -> ndarray:  # fmt: skip
     """Returns the inverse of `rfft2`. `s` has the lengths of the result.
