@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.linalg import hadamard
 
 from support import import_from, pbgen, unpacked
 
@@ -29,6 +30,19 @@ def rng():
 def test_rolling_sum(built, rng):
     a = rng.integers(-99, 99, 10**6)
     assert np.array_equal(built("rolling").rolling_sum(a), np.cumsum(a))
+
+
+def test_hadamard(built, rng):
+    lib = built("hadamard")
+    for bits in range(12):
+        x = rng.integers(-99, 99, 2**bits, np.int32)
+        assert np.array_equal(lib.wht(x), hadamard(2**bits) @ x)
+    x = rng.integers(-99, 99, (512, 1024)).astype(float)
+    assert np.array_equal(
+        lib.wht(x.ravel()), (hadamard(512, float) @ x @ hadamard(1024, float)).ravel()
+    )
+    with pytest.raises(ValueError, match="power of two"):
+        lib.wht(np.ones(3000))
 
 
 def test_convolution(built, rng):

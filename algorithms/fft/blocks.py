@@ -21,7 +21,7 @@ Body = Callable[[View, View], Any]
 
 @inline
 def each_block(x: View, y: View, most: int, unit: int, body: Body) -> None:
-    """Hands `body` blocks of at most `most` lines, in multiples of `unit` but for a plane's last."""
+    """Hands `body` blocks of at most `most` lines, in multiples of `unit` where it can."""
     planes, lines = x.shape[:2]
     if planes * lines == 1:
         body(x[0], y[0])
@@ -53,7 +53,9 @@ def block_height(x: View, y: View) -> int:
 @inline
 def has_even_rows(x: View) -> bool:
     """Whether its rows are dense, and can be viewed as complex numbers."""
-    return has_dense_rows(x) and (x.dtype.kind == "c" or x.shape[1] % 2 == 1 or x.strides[0] % 2 == 0 or len(x) == 1)
+    return has_dense_rows(x) and (
+        x.dtype.kind == "c" or x.shape[1] % 2 == 1 or x.strides[0] % 2 == 0 or len(x) == 1
+    )
 
 
 @inline
@@ -61,7 +63,9 @@ def with_dense_rows(x: View, y: View, copies_in: bool, body: Body) -> None:
     """Calls `body` on them, or on copies."""
     copies_in, copies_out = copies_in or not has_even_rows(x), not has_even_rows(y)
     source = scratch(x.dtype, len(x) * copies_in, odd_vectors(x.shape[1], x.dtype))[:, : x.shape[1]]
-    target = scratch(y.dtype, len(y) * copies_out, odd_vectors(y.shape[1], y.dtype))[:, : y.shape[1]]
+    target = scratch(y.dtype, len(y) * copies_out, odd_vectors(y.shape[1], y.dtype))[
+        :, : y.shape[1]
+    ]
     if copies_in:
         move(x, source.strided())
     body(source if copies_in else x.dense(), target if copies_out else y.dense())

@@ -36,9 +36,9 @@ def batch_of(x: View) -> View:
 
 @function
 def columns(plan: Plan, at: int, x: In, work: View, y: View, scale: Scalar) -> None:
-    """For a batch of panels. Decimation in time, depth first, so that each part is finished while it
-    is in a cache. The first pass gathers `x` into `work`, and the last goes from there to `y`, which
-    may be `work`. That has whole vectors, which `x` and `y` need only for a plan with other steps."""
+    """For a batch of panels. Decimation in time, depth first, so that each part is finished while
+    it is in a cache. The first pass gathers `x` into `work`, and the last goes from there to `y`,
+    which may be `work`. That has whole vectors, which a plain step does not need of `x` and `y`."""
     step = plan.step(at)
     if step.kind == CODELET:
         width = min(x.shape[2], y.shape[2])
@@ -195,8 +195,8 @@ def rader(plan: Plan, at: int, x: View, y: View, scale: Scalar, threads: bool) -
 
 @function
 def hankel(plan: Plan, at: int, half: int, a: View, b: View, scale: Scalar, threads: bool) -> None:
-    """Bluestein's transforms are twice the child's length, and half of their input and of their
-    output is padding. So the child takes the even frequencies as one half, and the odd as another."""
+    """Bluestein's transforms are twice the child's length, and half of their input and output is
+    padding. So the child takes the even frequencies as one half, and the odd as another."""
     fill(reals(a[plan.step(at).length :]), 0)
     child(plan, at, a, b, scale, threads)
     weigh(b, table_of(plan, plan.step(at))[2 * half + 1], b, False, threads)

@@ -124,7 +124,7 @@ def bluestein(n: int) -> Formulas:
     padded to any length (Bluestein, 1970)."""
     if n > 2 and isprime(n):
         m = 1 << (2 * n - 2).bit_length()
-        chirp, pad = Diagonal(root(-np.arange(n) ** 2, 2 * n)), np.eye(m, n)
+        chirp, pad = Diagonal(root(-(np.arange(n) ** 2), 2 * n)), np.eye(m, n)
         yield chirp @ Matrix(pad.T) @ hankel(root(np.arange(m) ** 2, 2 * n)) @ Matrix(pad) @ chirp
 
 

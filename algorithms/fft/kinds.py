@@ -110,19 +110,28 @@ def as_linear(kind: Kind, sign: int = -1) -> Linear:
     def through_complex(n: int) -> Iterator[Formula]:
         own, (rows, columns) = kind.reduction(n % 2 == 0), kind.shape(n)
         m, turn = own.length(n), -sign * own.sign
-        tables = [root(turn * (p.first + p.step * np.arange(p.length)), p.period) for p in own.roots(n)]
+        tables = [
+            root(turn * (p.first + p.step * np.arange(p.length)), p.period) for p in own.roots(n)
+        ]
         roots: Any = tuple(Roots(table.real, table.imag) for table in tables)
 
         def swept(name: str, sweep: Any, shape: tuple[int, int]) -> Formula:
             def function(items: list[Any]) -> list[Any]:
                 results = [None] * shape[0]
-                sweep(Sweep(n, n % 2 == 0, Unrolled(), roots, 1, items[0] * 0), Reals(items), Reals(results))
+                sweep(
+                    Sweep(n, n % 2 == 0, Unrolled(), roots, 1, items[0] * 0),
+                    Reals(items),
+                    Reals(results),
+                )
                 return results
 
             return Computed(f"{kind.name}.{name}({n})", shape, function) if sweep else I(2 * m)
 
         dft = DFT(m) if turn > 0 else Permute(-k % m for k in range(m)) @ DFT(m)
-        after, before = swept("after", own.after, (rows, 2 * m)), swept("before", own.before, (2 * m, columns))
+        after, before = (
+            swept("after", own.after, (rows, 2 * m)),
+            swept("before", own.before, (2 * m, columns)),
+        )
         yield after @ OnPairs(own.gain * dft) @ before
 
     return transform

@@ -16,7 +16,6 @@ from pbgen.lang import (
     parallel_range,
     splat,
     store,
-
     transpose,
     unroll,
 )
@@ -57,7 +56,7 @@ def clear_spare_lanes(panel: View, columns: int) -> None:
 
 @function
 def twiddle_and_transpose(panel: In, within: In, first: In, dst: View, is_first: bool) -> None:
-    """dst[j, k] = panel[k, j] times its twiddle. At the end of a row, the last square moves back."""
+    """dst[j, k] = panel[k, j] times its twiddle. The last square of a row moves back."""
     side, (columns, rows) = lanes(panel.dtype), dst.shape
     for j in range(0, columns, side):
         for start in range(0, rows, side):

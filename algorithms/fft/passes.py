@@ -1,6 +1,7 @@
 """The passes that plans are made of: formulas with one codelet in them, and sizes of run time.
 
-Each takes a batch, along its first axis. Vectors run across columns, which come in whole vectors. The inverse has the conjugate codelets.
+Each takes a batch, along its first axis. Vectors run across columns, which fill at least
+one. The inverse has the conjugate codelets.
 """
 
 from typing import Any

@@ -120,7 +120,9 @@ def by_convolution(memo: Memo, n: int, is_line: Static[bool], in_panels: bool) -
             while True:
                 m = threes << (ceiling(n, threes) - 1).bit_length()
                 if float(m) < PADDING * float(n) or best.cost == math.inf:
-                    cost = 4 * cost_of(memo, m, is_line, in_panels and not is_apart(m, memo.dtype)) + 10 * each * float(m)
+                    cost = 4 * cost_of(
+                        memo, m, is_line, in_panels and not is_apart(m, memo.dtype)
+                    ) + 10 * each * float(m)
                     best = cheaper(best, cost, BLUESTEIN, m)
                 threes *= 3
                 if threes > 2 * n:
@@ -147,7 +149,9 @@ def for_line(memo: Memo, n: int, in_panels: bool) -> Choice:
     while short * short <= n:
         if n % short == 0 and n // short <= max(LONGEST_PANEL, 256 * short):
             best = cheaper(best, four_steps(memo, short, n // short, in_panels), FOUR_STEP, short)
-            best = cheaper(best, four_steps(memo, n // short, short, in_panels), FOUR_STEP, n // short)
+            best = cheaper(
+                best, four_steps(memo, n // short, short, in_panels), FOUR_STEP, n // short
+            )
         short += 1
     if rough_part(n) > 1:
         convolution = by_convolution(memo, n, True, in_panels)

@@ -1,4 +1,4 @@
-"""The real transforms by their reductions. A block of lines goes through all its steps while in a cache."""
+"""The real transforms by their reductions. A block of lines takes all its steps in a cache."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,6 @@ from pbgen.lang import (
     cached,
     function,
     inline,
-    lanes,
     lasting,
     parallel_range,
     scratch,
@@ -29,7 +28,6 @@ from .reductions import Progression, Sweep
 from .roots import circle_of, root_on
 from .sequences import Reals, Roots, Share
 from .transforms import dft, hermitian_dft, m, n, real_dft, trigonometric
-
 
 
 class Job(NamedTuple):
@@ -50,7 +48,7 @@ def roots_of(progression: Progression, sign: int, dtype: Static[Any]) -> Roots:
     circle, table = circle_of(period, sign), lasting(dtype, 2, odd_vectors(length, dtype))
     for k in range(length):
         z = root_on(circle, first + k * step)
-        table[0, k], table[1, k] = z.real.astype(dtype), z.imag.astype(dtype)
+        table[0, k], table[1, k] = dtype.type(z.real), dtype.type(z.imag)
     return Roots(table[0, :length], table[1, :length])
 
 
@@ -64,7 +62,12 @@ def by_reduction(
     length, gain, copies, progressions = 0, real(0), (False, False), (Progression(),) * 2
     for number, own in variants(kinds):
         if 2 * kind + n % 2 == number:
-            length, gain, sign, progressions = own.length(n), real(own.gain), sign * own.sign, own.roots(n)
+            length, gain, sign, progressions = (
+                own.length(n),
+                real(own.gain),
+                sign * own.sign,
+                own.roots(n),
+            )
             copies = own.before is None, own.after is None
     first = roots_of(progressions[0], sign, scale.dtype)
     second = roots_of(progressions[1], sign, scale.dtype) if progressions[1].length else first
@@ -98,7 +101,9 @@ def reduce_rows(kinds: Kinds, job: Job, x: View, y: View) -> None:
 
 
 @function
-def sweep_rows(kinds: Static[Kinds], which: Static[str], job: Job, share: Share, x: In, y: View) -> None:
+def sweep_rows(
+    kinds: Static[Kinds], which: Static[str], job: Job, share: Share, x: In, y: View
+) -> None:
     for number, own in variants(kinds):
         sweep: Callable[..., None] | None = getattr(own, which)
         if sweep is not None and 2 * job.kind + job.n % 2 == number:
@@ -129,5 +134,3 @@ def reduced(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> Non
     if kind == 0 and n == 1:
         raise ValueError("a cosine transform of type 1 needs at least 2 points")
     by_reduction(TRIGONOMETRIC, kind, n, x, y, -1, scale, orthogonal)
-
-

@@ -27,7 +27,7 @@ class Progression(NamedTuple):
 
 @dataclass(frozen=True)
 class Sweep:
-    """What a sweep knows. `edge` is the square root of 2 if the matrix is to be orthogonal, or 1."""
+    """What a sweep knows. `edge` is the square root of 2 for an orthogonal matrix, or else 1."""
 
     n: Any
     is_even: bool
@@ -95,7 +95,9 @@ def from_spectrum(s: Sweep, z: Reals, first: Each, last: Each, inner: Each) -> N
         z.put_pair((n // 2 if s.is_even else n) - k, high)
 
     def ends() -> Complex:
-        return Complex(first() + last(), first() - last()) if s.is_even else Complex(first(), s.zero)
+        return (
+            Complex(first() + last(), first() - last()) if s.is_even else Complex(first(), s.zero)
+        )
 
     s.loops.once(lambda: z.put_pair(0, ends()))
     s.loops.each(1, n // (4 if s.is_even else 2) + 1, both)

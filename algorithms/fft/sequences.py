@@ -136,8 +136,8 @@ class Share(NamedTuple):
     dtype: Any
 
     def each(self, start: Any, stop: Any, body: Callable[[Any], Any]) -> None:
-        ends = (start + ((stop - start) * (self.number + end) >> self.bits) for end in (0, 1))
-        _in_vectors(*ends, lanes(self.dtype), body)
+        low, high = (start + ((stop - start) * (self.number + k) >> self.bits) for k in (0, 1))
+        _in_vectors(low, high, lanes(self.dtype), body)
 
     def once(self, body: Callable[[], Any]) -> None:
         _if_zero(self.number, body)

@@ -3,7 +3,20 @@
 import math
 from typing import Any
 
-from pbgen.lang import In, Scalar, Static, View, cached, function, inline, lanes, lasting, parallel_range, part, tasks
+from pbgen.lang import (
+    In,
+    Scalar,
+    Static,
+    View,
+    cached,
+    function,
+    inline,
+    lanes,
+    lasting,
+    parallel_range,
+    part,
+    tasks,
+)
 from pbgen.lang.formulas import Linear, multiply
 
 from ..matmul.elements import Matrix, ceiling, has_dense_rows, reals
@@ -34,12 +47,14 @@ def matrix_of(kinds: Static[Kinds], kind: int, n: int, option: int, dtype: Stati
                 if kind == number:
                     power, phase, _ = own.entry(k, j, n, option)
             size = math.sqrt(float(1 << power + 2)) / 2
-            matrix[j, k] = (size * root_on(circle, phase % period).real).astype(dtype)
+            matrix[j, k] = dtype.type(size * root_on(circle, phase % period).real)
     return matrix[:, :rows]
 
 
 @inline
-def by_matrix(kinds: Kinds, kind: int, n: int, x: View, y: View, option: int, scale: Scalar) -> None:
+def by_matrix(
+    kinds: Kinds, kind: int, n: int, x: View, y: View, option: int, scale: Scalar
+) -> None:
     matrix = matrix_of(kinds, kind, n, option, scale.dtype)
     most = max(block_height(x, y), 8 * lanes(scale.dtype))
     each_block(x, y, most, 8, lambda x, y: multiply_block(matrix, x, y, scale))
@@ -100,7 +115,9 @@ def by_codelet(transform: Linear, n: int, x: View, y: View, scale: Scalar) -> No
                 multiply(scale * transform(length), source, target, threads=False, whole=True)
 
 
-@real_dft.rule(where=lambda x, y, n, m, sign: suits_codelet(n, x, y) and 2 * m == n + 2 and sign < 0)
+@real_dft.rule(
+    where=lambda x, y, n, m, sign: suits_codelet(n, x, y) and 2 * m == n + 2 and sign < 0
+)
 def real_codelet(x: View, y: View, sign: int, scale: Scalar) -> None:
     by_codelet(RDFT, n, x, y, scale)
 

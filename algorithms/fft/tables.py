@@ -7,6 +7,7 @@ import numpy as np
 from pbgen.lang import Static, View, cached, copy, function, inline, lasting, scratch
 
 from .execution import alone, batch_of, lines
+from .panels import panel_width
 from .planner import Memo, for_columns, for_line, new_memo
 from .plans import (
     BLUESTEIN,
@@ -25,7 +26,6 @@ from .plans import (
     table_shape,
     whole_vectors,
 )
-from .panels import panel_width
 from .primes import generator_of, rough_part
 from .roots import circle_of, fill_roots, root_on, rounded
 
@@ -35,7 +35,13 @@ FIELDS = len(Step._fields)
 
 @cached
 def plan_for(
-    n: int, sign: int, is_line: bool, largest: int, in_panels: bool, panel_bytes: int, dtype: Static[Any]
+    n: int,
+    sign: int,
+    is_line: bool,
+    largest: int,
+    in_panels: bool,
+    panel_bytes: int,
+    dtype: Static[Any],
 ) -> Plan:
     """For one line of length n, or else for columns."""
     draft = scratch(int, MOST_STEPS, FIELDS)

@@ -32,14 +32,19 @@ def _array(pattern: str, rng: Rng, shape: tuple[int, ...], dtype: Any) -> np.nda
     order, steps = [0, 2, 1] if "columns" in pattern else [0, 1, 2], [1, 1, 1]
     if pattern == "strided":
         order, steps = list(rng.permutation(3)), list(rng.choice([1, 1, 2, -1], 3))
-    sides = [shape[axis] * abs(step) + (pattern == "strided") for axis, step in zip(order, steps)]
+    sides = [
+        shape[axis] * abs(step) + (pattern == "strided")
+        for axis, step in zip(order, steps, strict=True)
+    ]
     room = np.empty(sides, dtype)
     rng.random(dtype=room.real.dtype, out=room.view(room.real.dtype))
     view = room[tuple(slice(None, None, step) for step in steps)].transpose(np.argsort(order))
     return view[: shape[0], : shape[1], : shape[2]]
 
 
-def _fourier_call(sides: str, pattern: str, rng: Rng, size: int, dtype: np.dtype) -> tuple[Any, ...]:
+def _fourier_call(
+    sides: str, pattern: str, rng: Rng, size: int, dtype: np.dtype
+) -> tuple[Any, ...]:
     """`sides` says of the input and the output whether each is Complex, Half of that, or Real."""
     *batch, n = _shape(pattern, rng, size)
     sides = "RC" if sides == "RH" and pattern in ODD and rng.random() < 0.3 else sides
@@ -109,7 +114,10 @@ def _in_two_dimensions(training: Training) -> Training:
     def make(pattern: str, rng: Rng, size: int, dtype: np.dtype) -> tuple[Any, ...]:
         x, y, *rest = training.make(pattern, rng, max(size, 2), dtype)
         stack = (int(rng.integers(1, 3)), int(rng.integers(1, 9)), int(rng.integers(2, 3 + size)))
-        x, y = (_array(pattern, rng, (stack[0] * stack[1], stack[2], z.shape[2]), z.dtype) for z in (x, y))
+        x, y = (
+            _array(pattern, rng, (stack[0] * stack[1], stack[2], z.shape[2]), z.dtype)
+            for z in (x, y)
+        )
         return *(z.reshape(*stack, -1) for z in (x, y)), *rest
 
     def reference(x: np.ndarray, y: np.ndarray, *rest: Any) -> dict[str, Any]:

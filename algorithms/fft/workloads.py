@@ -43,7 +43,7 @@ class Case:
         self.axes = tuple(range(len(shape))) if axis is None else (axis % len(shape),)
         self.type = type_
         self.keywords = ({"axis": axis} if axis not in (None, -1) else {}) | (
-            {"type": type_} if type_ else {}
+            {"type": type_} if type_ not in (0, 2) else {}
         )
         self.plans: dict[int, Call] = {}
 
@@ -70,8 +70,12 @@ class Case:
             kind = f"FFTW_R{'E' if 'dct' in self.name else 'O'}DFT{FFTW_KINDS[self.type]}"
             direction = [kind] * len(self.axes)
         rooms = (module.empty_aligned(z.nbytes + 16, np.uint8, n=64)[16:] for z in (x, y))
-        source, target = (r.view(z.dtype).reshape(z.shape) for r, z in zip(rooms, (x, y), strict=True))
-        plan = module.FFTW(source, target, self.axes, direction, ["FFTW_MEASURE"], threads, PLANNING_SECONDS)
+        source, target = (
+            r.view(z.dtype).reshape(z.shape) for r, z in zip(rooms, (x, y), strict=True)
+        )
+        plan = module.FFTW(
+            source, target, self.axes, direction, ["FFTW_MEASURE"], threads, PLANNING_SECONDS
+        )
         shape, dtype, empty = y.shape, y.dtype, np.empty
         if self.name.startswith("irfft"):  # which overwrites its input
             return lambda x: plan(x.copy(), empty(shape, dtype))
@@ -99,18 +103,37 @@ class Case:
 
         def is_right(x: np.ndarray, y: np.ndarray) -> bool:
             expected = next(iter(peers.values()))(x)
-            return bool(np.linalg.norm(y - expected) < 20 * np.finfo(y.dtype).eps * np.linalg.norm(y))
+            return bool(
+                np.linalg.norm(y - expected) < 20 * np.finfo(y.dtype).eps * np.linalg.norm(y)
+            )
 
         return Benchmark(row, str(self), target, inputs, ours, peers, is_right, also="scipy")
 
 
 def benchmarks(lib: Any) -> Iterator[Benchmark | FirstCall]:
-    def case(row: str, name: str, dtype: str, *shape: int, axis: Any = -1, type_: int = 0) -> Benchmark:
+    def case(
+        row: str, name: str, dtype: str, *shape: int, axis: Any = -1, type_: int = 0
+    ) -> Benchmark:
         target = {"smooth": 1, "large factors": 1.5, "cosine and sine": 2}[row]
         return Case(name, dtype, shape, axis, type_).benchmark(lib, row, target)
 
     smooth = partial(case, "smooth")
-    lengths = (16, 60, 256, 1000, 1024, 4096, 6561, 16384, 44100, 65536, 2**18, 10**6, 2**20, 2**23)
+    lengths: tuple[int, ...] = (
+        16,
+        60,
+        256,
+        1000,
+        1024,
+        4096,
+        6561,
+        16384,
+        44100,
+        65536,
+        2**18,
+        10**6,
+        2**20,
+        2**23,
+    )
     yield from (smooth("fft", "complex128", n) for n in lengths)
     yield from (smooth("fft", "complex64", n) for n in (64, 900, 4096, 32768, 2**20))
     yield from (smooth("rfft", "float64", n) for n in (16, 1000, 3375, 4096, 65536, 2**20, 2**23))

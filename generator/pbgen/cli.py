@@ -264,7 +264,9 @@ def explain(library: Path | None, only: str, profile: Path | None, emit_c: Path 
     if emit_c:
         emit_c.mkdir(parents=True, exist_ok=True)
         for name, text in (
-            compile_frozen(program.space, tuned.config, program.target, tuned.trees).sources().items()
+            compile_frozen(program.space, tuned.config, program.target, tuned.trees)
+            .sources()
+            .items()
         ):
             (emit_c / name).write_text(text)
 

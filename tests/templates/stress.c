@@ -1,4 +1,4 @@
-/* Several callers fork nested tasks, share scratch, fail and resize the pool, all at once. */
+/* Several callers fork nested tasks, share scratch and cached records, fail and resize the pool, all at once. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,11 +23,24 @@ static void sum_part(pb_ctx *ctx, const void *closure, int64_t k) {
     r->sums[k] = sum_of(ctx, r->start + length * k / parts, r->start + length * (k + 1) / parts, r->poison);
 }
 
+/* From more records than the cache keeps, so that some go while others still hold them. */
+static int64_t recalled(pb_ctx *ctx, int64_t number) {
+    PB_FRAME(ctx);
+    int64_t key = number % 700, *words = pb_recall(ctx, &key, 1, 1);
+    if (!words[0]) {
+        int64_t *table = pb_lasting(ctx, words, 1, 1, sizeof key);
+        *table = key;
+        words[1] = (int64_t)table;
+        pb_publish(words);
+    }
+    return number - key + *(int64_t *)words[1];
+}
+
 /* Unsynchronised reads and writes of scratch: only the joins order them. */
 static int64_t sum_of(pb_ctx *ctx, int64_t start, int64_t stop, int64_t poison) {
     int64_t total = 0;
     if (stop - start < 8) {
-        for (int64_t i = start; i < stop; i++) total += i;
+        for (int64_t i = start; i < stop; i++) total += i % 5 ? i : recalled(ctx, i);
         if (start <= poison && poison < stop) pb_fail(ctx, &planted);
         return total;
     }

@@ -4,11 +4,14 @@ import re
 import pytest
 
 from pbgen.build.library import load_library
+from pbgen.compiler.formulas.forest import Tuned
 from pbgen.errors import PbgenError
 from pbgen.machine.model import seed_config
 from pbgen.tuner.check import random_config
 from pbgen.tuner.profile import Profile, ProfileReader, dumps
 from support import MACHINE
+
+TREES = {"DFT(8)[complex64]": Tuned("split_radix", 5.5), "DFT(6)[complex64]": Tuned("four_step 1")}
 
 
 @pytest.fixture
@@ -22,13 +25,13 @@ def read(tmp_path, checked_program):
 
 @pytest.fixture(scope="module")
 def model(checked_program):
-    return Profile("tunedlib", MACHINE, seed_config(checked_program.space, MACHINE))
+    return Profile("tunedlib", MACHINE, seed_config(checked_program.space, MACHINE), trees=TREES)
 
 
 def test_any_configuration_survives_the_round_trip(read, model, checked_program):
     for seed in range(5):
         config = random_config(checked_program.space, model.config, MACHINE, random.Random(seed))
-        profile = Profile("tunedlib", MACHINE, config, {"sort[int64]": {"over_model": 1.5}})
+        profile = Profile("tunedlib", MACHINE, config, {"sort[int64]": {"over_model": 1.5}}, TREES)
         assert read(dumps(profile)) == (profile, [])
 
 
@@ -62,6 +65,8 @@ def test_every_truncation_is_refused(read, model):
         ("roughness < 0.01", "roughness > 1", ".inputs' 'roughness > 1' is none of"),
         ("n >= 2048", "n >= 1e300", "out of range"),
         ('"top_k[int8]"', '"fft[int8]"', "'tuned.fft[int8]' is not a transform"),
+        ("nanoseconds = 5.5", "nanoseconds = -1", "'trees.DFT(8)[complex64].nanoseconds' cannot"),
+        ('use = "split_radix"', "use = 2", "'trees.DFT(8)[complex64].use' must name a rule"),
         ("l1d_bytes = 32768", "l1d_bytes = 0", "'machine.l1d_bytes' cannot be 0"),
         (f'target = "{MACHINE.target}"', 'target = "vax"', "'machine.target' must be one of"),
     ],

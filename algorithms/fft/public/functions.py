@@ -88,7 +88,7 @@ def _points(n: Any) -> int:
 def _step(
     a: Any, form: int, sign: int, n: Any, axis: Any, rows: int, norm: Any, out: Any, is_spare: bool
 ) -> Any:
-    """One axis; or if it has `rows`, the last two. If `a` is spare, the result may take its place."""
+    """One axis; or with `rows`, the last two. If `a` is spare, the result may take its place."""
     along, planar, real, complex_, is_real = _PRECISIONS[type(a.dtype)]
     given = a.shape[axis]
     n = _points(n if n is not None else 2 * (given - 1) if form == _HERMITIAN else given)
@@ -175,7 +175,7 @@ def _many(
     if s is None and result.ndim == 2 and (axes is None or axes is _LAST_TWO) and len(result):
         return _step(result, form, sign, None, -1, len(result), norm, out, False)
     if s is None and (axes is None or type(axes) is tuple):
-        steps = [(axis, None) for axis in (range(result.ndim) if axes is None else axes)]
+        steps: Any = [(axis, None) for axis in (range(result.ndim) if axes is None else axes)]
     else:
         steps = conventions.numpy_axes(result.shape, s, axes)
     if not steps:

@@ -34,7 +34,13 @@ def extension_unit(module: str, file: str, text: str) -> Unit:
             run([sys.executable, "-P", "-m", "cython", *options, *paths], f"Cython, on {module},")
     folders = (sysconfig.get_path("include"), np.get_include())
     exported = '-DPyMODINIT_FUNC=__attribute__((visibility("default"))) PyObject *'
-    flags = ("-O2", "-DNDEBUG", "-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION", exported, *(f"-I{folder}" for folder in folders))
+    flags = (
+        "-O2",
+        "-DNDEBUG",
+        "-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION",
+        exported,
+        *(f"-I{folder}" for folder in folders),
+    )
     return Unit(f"{module}.c", generated.read_text(encoding="utf-8"), flags)
 
 

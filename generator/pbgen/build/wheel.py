@@ -107,7 +107,9 @@ def _project_files(library: Library, version: str, linked: list[str]) -> dict[st
         "dependencies": ["numpy>=2.0"],
     }
     exports = {family.name: names for family in library.families if (names := exports_of(family))}
-    apart = {family.name: exports.pop(family.name) for family in filter(_is_apart, library.families)}
+    apart = {
+        family.name: exports.pop(family.name) for family in filter(_is_apart, library.families)
+    }
     everything = sorted([*_OWN_NAMES, *apart, *(name for own in exports.values() for name in own)])
     values = {"name": library.name, "version": version, "exports": exports, "all": everything}
     submodules = {

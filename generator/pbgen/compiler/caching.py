@@ -1,4 +1,4 @@
-"""Calls of @cached functions: the runtime is asked for a record, which holds the results as words."""
+"""Calls of @cached functions: the runtime keeps a record of the results, as words."""
 
 import hashlib
 from collections.abc import Sequence
@@ -48,7 +48,9 @@ def _put(record: Value, index: int, value: Value) -> None:
     if value.type.kind == "pointer":
         apply("store", INDEX, record, index, apply("convert", value.type, value, result=INDEX))
     else:
-        apply("store", value.type, apply("offset", INDEX, record, index).astype(value.dtype), 0, value)
+        apply(
+            "store", value.type, apply("offset", INDEX, record, index).astype(value.dtype), 0, value
+        )
 
 
 def _get(record: Value, index: int, type_: Type) -> Value:

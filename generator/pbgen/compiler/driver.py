@@ -70,7 +70,9 @@ def compile_tunable(
 
 
 @_room_to_stage()
-def compile_frozen(space: Space, config: Config, target: Target, trees: Trees = NO_TREES) -> Program:
+def compile_frozen(
+    space: Space, config: Config, target: Target, trees: Trees = NO_TREES
+) -> Program:
     """Holds only what `config` chooses, with every knob a constant."""
     compilation = _Compilation(target, False, config, trees)
     for options in space.values():
@@ -80,7 +82,9 @@ def compile_frozen(space: Space, config: Config, target: Target, trees: Trees = 
 
 class _Compilation:
     def __init__(self, target: Target, checked: bool, config: Config | None, trees: Trees) -> None:
-        self.workshop = Workshop(target, checked, config, self.selector_of, Forest(target.fma, trees))
+        self.workshop = Workshop(
+            target, checked, config, self.selector_of, Forest(target.fma, trees)
+        )
         self.selectors: dict[Instance, ir.Function] = {}
         self.pending: list[Instance] = []
         self.entries: dict[str, ir.Function] = {}
@@ -90,7 +94,14 @@ class _Compilation:
         shop = self.workshop
         is_tunable, traces, externals = shop.config is None, (*self.traces,), (*shop.externals,)
         return Program(
-            shop.target, space, self.entries, traces, externals, shop.forest, is_tunable, shop.checked
+            shop.target,
+            space,
+            self.entries,
+            traces,
+            externals,
+            shop.forest,
+            is_tunable,
+            shop.checked,
         )
 
     def selector_of(self, instance: Instance) -> ir.Function:

@@ -124,7 +124,9 @@ OPERATIONS = {
     "stack": Operation("", "p", "__builtin_alloca_with_align({a}, 512)", "scalar", "biufc", "acts"),
     "recall": Operation("pii", "p", "pb_recall(ctx, {0}, {1}, {2})", "scalar", effect="acts"),
     "recalled": Operation("pi", "?", "({r}){0}[{1}]", "scalar", effect="reads"),
-    "lasting": Operation("piii", "?", "pb_lasting(ctx, {0}, {1}, {2}, {3})", "scalar", effect="acts"),
+    "lasting": Operation(
+        "piii", "?", "pb_lasting(ctx, {0}, {1}, {2}, {3})", "scalar", effect="acts"
+    ),
     "publish": Operation("p", "", "pb_publish({0})", "scalar", effect="acts"),
 }  # fmt: skip
 

@@ -253,14 +253,13 @@ class Stager:
         users = (None, self.instance, self.instance.dtype.name)
         known = (s for s in self.workshop.helpers if s.key == key and s.owner in users)
         found = next(known, None) or self._specialize(helper, key, shapes)
-        if found.result is None:
-            found.returns(_declared_result(notes))
+        result = found.result or found.returns(_declared_result(notes))
         found.recurses |= not found.is_complete
         self.uses_instance |= isinstance(found.owner, Instance) and found.is_complete
         self.reads_knobs |= found.reads_knobs
         inputs = [node for name, form in shapes.items() for node in form.flatten(arguments[name])]
         call = caching.recall if helper.cached else dispatch.call
-        return found.result.rebuild(iter(call(found.function, inputs)))
+        return result.rebuild(iter(call(found.function, inputs)))
 
     def _specialize(
         self, helper: Helper, key: tuple[Any, ...], shapes: dict[str, forms.Form]
@@ -317,7 +316,7 @@ def _require_scratch_stays(body: list[ir.Stmt]) -> None:
             ):
                 if isinstance(statement, ir.Return) and statement.position:
                     raise CompileError(
-                        "scratch and cached views end with the function, so they cannot be returned",
+                        "scratch and cached views end with the call, and cannot be returned",
                         statement.position,
                     )
                 bound = (

@@ -19,7 +19,15 @@ from pbgen.lang.control import (
     unroll,
     workers,
 )
-from pbgen.lang.decorators import accuracy_variable, cached, external, function, inline, knob, transform
+from pbgen.lang.decorators import (
+    accuracy_variable,
+    cached,
+    external,
+    function,
+    inline,
+    knob,
+    transform,
+)
 from pbgen.lang.memory import copy, fill, lasting, scratch
 from pbgen.lang.vectors import (
     count,
@@ -58,14 +66,14 @@ from pbgen.lang.vectors import (
 from pbgen.machine.record import Machine
 
 __all__ = [
-    "STRIDED", "Accuracy", "Complex", "ComplexT", "Enum", "Float", "Ghost", "In", "InOut", "Integer",
-    "LogInteger", "Machine", "Mask", "MayBe", "Out", "Permutation", "PowerOfTwo", "Rule", "Scalar",
-    "Seed", "Size", "Static", "Switch", "T", "Training", "Vector", "View", "accuracy_variable",
-    "cached", "checkpoint", "copy", "count", "external", "fill", "first_lane", "fma", "fma_lane",
-    "for_enough", "function", "gather", "has_compress_store", "inline", "knob", "lane_numbers",
-    "lanes", "largest", "lasting", "load", "load_first", "maximum", "minimum", "multiply_add",
-    "multiply_pairs", "order", "pair_parts", "parallel", "parallel_range", "part", "partition",
-    "prefetch", "real_dtype", "reduce_lanes", "registers", "rotate", "scratch", "select", "shuffle",
-    "smallest", "splat", "sqrt", "store", "store_first", "store_where", "swap_pairs", "tasks",
-    "transform", "transpose", "uninterrupted", "unroll", "workers",
+    "STRIDED", "Accuracy", "Complex", "ComplexT", "Enum", "Float", "Ghost", "In", "InOut",
+    "Integer", "LogInteger", "Machine", "Mask", "MayBe", "Out", "Permutation", "PowerOfTwo", "Rule",
+    "Scalar", "Seed", "Size", "Static", "Switch", "T", "Training", "Vector", "View",
+    "accuracy_variable", "cached", "checkpoint", "copy", "count", "external", "fill", "first_lane",
+    "fma", "fma_lane", "for_enough", "function", "gather", "has_compress_store", "inline", "knob",
+    "lane_numbers", "lanes", "largest", "lasting", "load", "load_first", "maximum", "minimum",
+    "multiply_add", "multiply_pairs", "order", "pair_parts", "parallel", "parallel_range", "part",
+    "partition", "prefetch", "real_dtype", "reduce_lanes", "registers", "rotate", "scratch",
+    "select", "shuffle", "smallest", "splat", "sqrt", "store", "store_first", "store_where",
+    "swap_pairs", "tasks", "transform", "transpose", "uninterrupted", "unroll", "workers",
 ]  # fmt: skip

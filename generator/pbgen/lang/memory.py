@@ -51,7 +51,9 @@ def lasting(dtype: Any, *shape: Any) -> View:
 def _fresh(address: Value, shape: tuple[Any, ...]) -> View:
     if current().host.checked:
         junk = np.array(-0x5A5A5A5A5A5A5A5B).astype(address.dtype)[()]
-        fill(dense_view(address, (math.prod(shape),)), np.nan if address.dtype.kind in "fc" else junk)
+        fill(
+            dense_view(address, (math.prod(shape),)), np.nan if address.dtype.kind in "fc" else junk
+        )
     return dense_view(address, shape)
 
 

@@ -70,7 +70,11 @@ def _repeated(member: Member, formula: Formula, columns: int, x: View, y: View) 
     copy(x, source)
     for _ in range(_turns(member)):
         if is_small(member):
-            _once(Codelet(formula), source.reshape(member.shape[1], columns), target.reshape(member.shape[0], columns))
+            _once(
+                Codelet(formula),
+                source.reshape(member.shape[1], columns),
+                target.reshape(member.shape[0], columns),
+            )
         else:
             _once(formula, source, target)
     copy(target, y)
@@ -99,7 +103,10 @@ def _training(known: Mapping[str, Member], vector_bytes: int) -> Training:
         k = np.unique(np.linspace(0, rows - 1, LARGEST_CODELET).round().astype(int))
         expected = member.rows(k).astype(complex) @ x.reshape(columns, -1)
         result = y.reshape(rows, -1)[k]
-        return are_close(result, expected if y.dtype.kind in "fc" else expected.real.round().astype(int).astype(y.dtype))
+        return are_close(
+            result,
+            expected if y.dtype.kind in "fc" else expected.real.round().astype(int).astype(y.dtype),
+        )
 
     return Training(make, typical=tuple(known), is_valid=is_valid)
 
@@ -120,6 +127,11 @@ class _Track:
 
     def workload(self, use: Use) -> Workload:
         return Workload((Input(f"trial[{use.dtype}]", str(use.member), 1, single=True),), 1)
+
+    def seconds(self, use: Use, name: str) -> float:
+        config, workload = self.config(use, name), self.workload(use)
+        self.referee.baseline(config, workload)
+        return self.referee.cost(config, workload.inputs[0], 1)
 
 
 class _Search:
@@ -159,9 +171,15 @@ class _Search:
         transform.fallback(_nothing)
         pairs = {(use.member, name): None for use, names in entrants.items() for name in names}
         for member, name in pairs:
-            wanted = [use.dtype for use, names in entrants.items() if use.member == member and name in names]
+            wanted = [
+                use.dtype
+                for use, names in entrants.items()
+                if use.member == member and name in names
+            ]
             staging = partial(self.stage, member, name)
-            transform.rules.append(Rule(_nothing, f"{member} {name}", _among(wanted), synthesized=staging))
+            transform.rules.append(
+                Rule(_nothing, f"{member} {name}", _among(wanted), synthesized=staging)
+            )
         program = compile_tunable([transform], self.target, trees=self.trees)
         with Lab(program, link_harness(program, self.toolchain)) as lab:
             yield _Track(Referee(lab, Store()), seed_config(program.space, self.machine))
@@ -182,17 +200,15 @@ class _Search:
                 self.trees[str(use)] = Tuned(names[configs.index(winner(first, standings))])
 
     def price(self, uses: Sequence[Use]) -> None:
-        """All in turn, so that a change in the machine's speed touches them alike."""
+        """All in turn, so that a change in the machine's speed touches them alike. This also checks
+        the trees that had no rival."""
         tuned = {use: self.trees.get(str(use)) for use in uses}
         chosen = {use: own.use if own else self.forest.choice(use) for use, own in tuned.items()}
         with self.track({use: [name] for use, name in chosen.items()}) as track:
-            runs = {u: (track.config(u, n), *track.workload(u).inputs, 1) for u, n in chosen.items()}
-            for use, name in chosen.items():
-                track.referee.baseline(track.config(use, name), track.workload(use))
-            rounds = [{u: track.referee.cost(*run) for u, run in runs.items()} for _ in range(ROUNDS)]
-        for use, name in chosen.items():
+            rounds = [[track.seconds(*pair) for pair in chosen.items()] for _ in range(ROUNDS)]
+        for (use, name), times in zip(chosen.items(), zip(*rounds, strict=True), strict=True):
             turns = _turns(use.member) * (VECTORS if is_small(use.member) else 1)
-            seconds = median(round_[use] for round_ in rounds) / turns
+            seconds = median(times) / turns
             self.trees[str(use)] = Tuned(name, float(f"{seconds * 1e9:.3g}"))
 
 
@@ -205,8 +221,7 @@ def time_trees(program: Program, toolchain: Toolchain, machine: Machine) -> Tree
     try:
         for _, wave in groupby(contested, search.height):
             search.race([*wave])
-        if program.forest.priced:
-            search.price([*program.forest.priced])
+        search.price([*{**program.forest.priced, **program.forest.uses}])
     except IncumbentFailed as error:
         failure = error.failure
         (case,) = failure.config[f"{failure.spec.instance}.inputs"]

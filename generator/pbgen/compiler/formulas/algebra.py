@@ -5,6 +5,7 @@ multiplied by a constant: on the rows of the identity it gives the dense matrix,
 a codelet it gives a program.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from pbgen.compiler.formulas.extents import Extent, are_equal, extent, product
 from pbgen.compiler.values import NUMBERS, Value
 from pbgen.compiler.views import View
 from pbgen.errors import CompileError
+
+MOST_ENTRIES = 1 << 22  # of a dense matrix
 
 Items = list[Any]
 
@@ -69,6 +72,8 @@ class Formula(Settled, ABC):
 
     def dense(self) -> np.ndarray:
         """The entries, in extended precision; as real numbers if all of them are."""
+        if math.prod(self.sides) > MOST_ENTRIES:
+            raise CompileError(f"{self} is too large to write out")
         rows = self.times([*np.eye(self.sides[1], dtype=np.clongdouble)])
         matrix = np.array(rows).reshape(self.sides)
         return matrix if matrix.imag.any() else matrix.real
@@ -181,7 +186,7 @@ class Permute(Formula):
     view of integers."""
 
     def __init__(self, sources: Any) -> None:
-        self.sources = sources if isinstance(sources, View) else np.array(list(sources))
+        self.sources: Any = sources if isinstance(sources, View) else np.array(list(sources))
         if self.is_static and sorted(self.sources) != list(range(len(self.sources))):
             raise CompileError(f"{self} does not name each of its places once")
         self.shape = extent(self.sources.shape[0]), extent(self.sources.shape[0])

@@ -9,7 +9,7 @@ from pbgen.compiler.complexes import real_dtype
 from pbgen.compiler.declarations import Settled
 from pbgen.compiler.formulas.codelets import Node
 from pbgen.compiler.types import Type
-from pbgen.compiler.values import Value, apply, constant
+from pbgen.compiler.values import Value, apply, constant, stage
 from pbgen.errors import CompileError
 from pbgen.lang.vectors import multiply_add, multiply_pairs, pair_parts, swap_pairs
 
@@ -64,6 +64,8 @@ class Elements(Settled):
         """`values` has the earlier nodes and the constants."""
         factor, second = node.factor.real or node.factor.imag, values[node.second]
         size: Any = abs(factor)
+        if not size:
+            return stage(0, self.type)
         if node.factor.imag:
             if (node.second, 1j) not in values:
                 values[node.second, 1j] = swap_pairs(second)

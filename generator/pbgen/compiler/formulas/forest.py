@@ -76,7 +76,9 @@ class Forest(Settled):
         return self.breakdowns(member)[self.choice(use)]
 
     def _listing(self, formula: Formula, dtype: np.dtype) -> Listing:
-        return Listing(unfolded(formula, partial(self.choose, dtype)), self.fuses)
+        return Listing(
+            unfolded(formula, partial(self.choose, dtype)), self.fuses and dtype.kind in "fc"
+        )
 
     def nanoseconds(self, use: Use) -> float:
         self.priced[use] = None

@@ -10,12 +10,11 @@ import numpy as np
 
 from pbgen.compiler import source
 from pbgen.compiler.declarations import Settled
-from pbgen.compiler.formulas.algebra import Formula, Items, Matrix
+from pbgen.compiler.formulas.algebra import MOST_ENTRIES, Formula, Items, Matrix
 from pbgen.errors import CompileError
 
 DEFINITION = "definition"
 DEEPEST_TREE = 40
-MOST_ENTRIES = 1 << 22
 
 Breakdown = Callable[..., Iterable[Formula]]
 

@@ -42,7 +42,7 @@ class Factor(NamedTuple):
 def factors(
     formula: Formula, choose: Callable[[Member], Formula], before: Extent = 1, after: Extent = 1
 ) -> Iterator[Factor]:
-    """In the order in which they act. A transform that is too large for a codelet is broken down."""
+    """In the order in which they act. A transform too large for a codelet is broken down."""
     if isinstance(formula, Member) and not is_small(formula):
         yield from factors(choose(formula), choose, before, after)
     elif isinstance(formula, Product):
