@@ -30,7 +30,7 @@ def run_commands(text):
         zipfile.ZipFile(wheel).extractall("site")
 
 
-@pytest.mark.parametrize("page", ["tutorial", "language", "cells", "accuracy"])
+@pytest.mark.parametrize("page", ["tutorial", "language", "cells", "formulas", "accuracy"])
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = BLOCK.findall((DOCS / f"{page}.md").read_text())

@@ -19,6 +19,7 @@ MOST_PAIRS = 127  # beyond this, long sums would be less accurate than a convolu
 LONGEST_PANEL = 4096  # unless the line is so long that its square root is near this
 PADDING = 1.15  # how much longer than it must be Bluestein's length may be
 CROWDING = 3.0  # how much slower a radix is taken to be, if it is above the largest
+ODD_PARTS = tuple(odd for odd in range(1, 256, 2) if 3**5 * 5**3 * 7 % odd == 0)  # of that length
 PROBES = 16
 
 
@@ -107,32 +108,29 @@ def cost_of(memo: Memo, n: int, is_line: bool, in_panels: bool) -> float:
 
 @function
 def by_convolution(memo: Memo, n: int, is_line: Static[bool], in_panels: bool) -> Choice:
-    """Rader's method, if it needs no further convolution; or Bluestein's, at the best length."""
-    best, each = NONE, sweep(memo.dtype) / (lanes(memo.dtype) if is_line else 1)
+    """Rader's method, if it needs no further convolution. Or Bluestein's at its best length, unless
+    conjugate pairs will do, which are the more accurate."""
+    best, dtype = NONE, memo.dtype
+    each, unit = (sweep(dtype) / lanes(dtype), 4 * lanes(dtype)) if is_line else (sweep(dtype), 2)
     if rough_part(n - 1) == 1 and is_prime(n):
-        around = float(n) * (each + 2 * sweep(memo.dtype))
+        around = float(n) * (each + 2 * sweep(dtype))
         best = Choice(2 * cost_of(memo, n - 1, is_line, in_panels) + around, RADER, n - 1)
-    sevens = 4 * lanes(memo.dtype) if is_line else 2
-    while True:
-        fives = sevens
-        while True:
-            threes = fives
-            while True:
-                m = threes << (ceiling(n, threes) - 1).bit_length()
-                if float(m) < PADDING * float(n) or best.cost == math.inf:
-                    cost = 4 * cost_of(
-                        memo, m, is_line, in_panels and not is_apart(m, memo.dtype)
-                    ) + 10 * each * float(m)
-                    best = cheaper(best, cost, BLUESTEIN, m)
-                threes *= 3
-                if threes > 2 * n:
-                    break
-            fives *= 5
-            if fives > 2 * n:
-                break
-        sevens *= 7
-        if sevens > 2 * n:
-            return best
+    if rough_part(n) <= MOST_PAIRS:
+        return best
+    for odd in ODD_PARTS:
+        m = odd * unit << (ceiling(n, odd * unit) - 1).bit_length()
+        best = bluestein(memo, best, n, m, each, is_line, in_panels)
+    return best
+
+
+@function
+def bluestein(
+    memo: Memo, best: Choice, n: int, m: int, each: float, is_line: Static[bool], in_panels: bool
+) -> Choice:
+    if float(m) > PADDING * float(n) and m.bit_count() > 1:
+        return best
+    inner = cost_of(memo, m, is_line, in_panels and not is_apart(m, memo.dtype))
+    return cheaper(best, 4 * inner + 10 * each * float(m), BLUESTEIN, m)
 
 
 @function

@@ -65,10 +65,18 @@ def multiply_block(matrix: In, x: Matrix, y: View, scale: Scalar) -> None:
     zero, is_in_place = scale.dtype.type(0), x.real.starts_at(y.real)
     if x.dtype == y.dtype and x.strides[0] == 1 and y.strides[0] == 1:
         with_dense_rows(x.T, y.T, is_in_place, lambda x, y: in_tiles(matrix.T, x, y, scale, zero))
+    elif x.dtype.kind == "c":
+        with_dense_rows(x, y, False, lambda x, y: from_spectra(reals(x), matrix, y, scale))
     else:
-        with_dense_rows(
-            x, y, is_in_place, lambda x, y: in_tiles(reals(x), matrix, reals(y), scale, zero)
-        )
+        with_dense_rows(x, y, is_in_place, lambda x, y: in_tiles(x, matrix, reals(y), scale, zero))
+
+
+@inline
+def from_spectra(x: View, matrix: View, y: View, scale: Scalar) -> None:
+    """Leaves out the imaginary parts that have no place, as even NaN there must not count."""
+    for which in range(2):
+        own = slice(2 * which, 1 + which * y.shape[1])
+        in_tiles(x[:, own], matrix[own], y, scale, scale.dtype.type(which))
 
 
 def is_short(n: int) -> bool:

@@ -8,7 +8,7 @@ from pbgen.lang import Static, View, cached, copy, function, inline, lasting, sc
 
 from .execution import alone, batch_of, lines
 from .panels import panel_width
-from .planner import Memo, for_columns, for_line, new_memo
+from .planner import MOST_PAIRS, Memo, for_columns, for_line, new_memo
 from .plans import (
     BLUESTEIN,
     CODELET,
@@ -27,7 +27,7 @@ from .plans import (
     whole_vectors,
 )
 from .primes import generator_of, rough_part
-from .roots import circle_of, fill_roots, root_on, rounded
+from .roots import Wide, circle_of, fill_roots, root_on, rounded
 
 MOST_STEPS = 256  # a chain of passes has under 64, and a tree at most four chains
 FIELDS = len(Step._fields)
@@ -130,14 +130,30 @@ def fill_rader(plan: Plan, at: int) -> None:
         places[0, j], places[1, power - 1] = np.int32(power - 1), np.int32(j)
         kernel[j] = rounded(root_on(circle, power), kernel.dtype)
         power = power * g % p
+    if p <= MOST_PAIRS:
+        gauss_sums(kernel, places[0], plan.sign)
+        return
     diagonalize(plan, at, kernel, p - 1)
-    # The rest are Gauss sums, whose known size takes half the rounding error out of them.
-    kernel[0] = rounded(complex(-1 / (p - 1), 0 * float(p)), kernel.dtype)
+    # All but the first have a known size, which takes half the rounding error out of them.
     size = float(p) / float(p - 1) / float(p - 1)
     for k in range(1, p - 1):
         z = rounded(kernel[k], np.dtype(complex))
         excess = (z.real * z.real + z.imag * z.imag - size) / (2 * size)
         kernel[k] = rounded(z - z * excess, kernel.dtype)
+    kernel[0] = rounded(complex(-1 / (p - 1), 0 * size), kernel.dtype)
+
+
+@inline
+def gauss_sums(kernel: View, places: View, sign: int) -> None:
+    """Rader's kernel by its definition, with no rounding error to speak of."""
+    m = len(kernel)
+    circle = circle_of(m * (m + 1), sign)
+    for k in range(m):
+        real, imag = Wide(0.0, 0.0), Wide(0.0, 0.0)
+        for j in range(m):
+            z = root_on(circle, ((int(places[j]) + 1) * m - j * k * (m + 1)) % circle.period)
+            real, imag = real + Wide(z.real, 0.0), imag + Wide(z.imag, 0.0)
+        kernel[k] = rounded(complex(real.high / m, imag.high / m), kernel.dtype)
 
 
 @function

@@ -27,7 +27,7 @@ from pbgen.machine import probe as probes
 from pbgen.machine.targets import TARGETS
 from pbgen.report import bench as benchmarks
 from pbgen.report import memory
-from pbgen.report.explain import explanation
+from pbgen.report.explain import explanation, rule_trees
 from pbgen.tuner.check import Verdict, check_instance, checked, plainest
 from pbgen.tuner.lab import Lab
 from pbgen.tuner.objective import TrialFailed
@@ -261,6 +261,8 @@ def explain(library: Path | None, only: str, profile: Path | None, emit_c: Path 
         )
         program, tuned = pipeline.starting_point(request, Toolchain())
     click.echo(explanation(program.space, tuned))
+    if program.forest.uses:
+        click.echo("\n".join(["", *rule_trees(program.forest)]))
     if emit_c:
         emit_c.mkdir(parents=True, exist_ok=True)
         for name, text in (

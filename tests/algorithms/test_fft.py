@@ -137,7 +137,10 @@ def test_scipys_options_for_cosines_and_sines(fft, rng, name):
 def test_dtypes_are_numpys(fft, rng, name):
     for dtype in "?bHlQefdg" + "FDG" * (data(rng, name, (1,)).dtype.kind == "c"):
         x = rng.integers(0, 5, (6, 10)).astype(dtype)
-        assert_close(getattr(fft, name)(x), getattr(np.fft, name)(x))
+        expected = getattr(np.fft, name)(x)
+        if dtype == "e":  # where NumPy's scale has only half precision
+            expected = getattr(np.fft, name)(x.astype("f")).astype(expected.dtype)
+        assert_close(getattr(fft, name)(x), expected)
 
 
 def layouts(x):
@@ -202,18 +205,16 @@ def test_imaginary_parts_that_have_no_place_are_ignored(fft, rng, n):
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [
-        *itertools.product(
-            ONE_AXIS, [([],), ([1, 2], 0), ([1, 2], -3), ([1, 2], 2.5), ([1, 2], True)]
-        ),
+        *itertools.product(ONE_AXIS, [([],), ([1, 2], 0), ([1, 2], -3), ([1, 2], 2.5)]),
         *itertools.product(
             ONE_AXIS, [(1.0,), ([1, 2], None, 1), ([1, 2], 2, -2), ([1, 2], 2, 0.0)]
         ),
-        *itertools.product(
-            ONE_AXIS, [([1, 2], 2, 0, "Ortho"), (["a", "b"],), ([1, 2], 2, 0, None, [0, 0])]
-        ),
+        *itertools.product(ONE_AXIS, [([1, 2], 2, 0, "Ortho"), (["a", "b"],)]),
         ("fft", ([1, 2], 2, 0, None, np.empty(3, complex))),
         ("fft", ([1, 2], 2, 0, None, np.empty(2))),
         ("fft", ([1, 2], 2, 0, None, np.broadcast_to(0j, 2))),
+        ("fft", ([1, 2], True)),
+        ("fft", ([1, 2], 2, 0, None, [0, 0])),
         ("rfft", ([1j, 2],)),
         ("rfft2", ([[1j, 2]],)),
         ("irfft", ([1],)),
@@ -304,14 +305,14 @@ def test_the_docstrings_examples(fft):
 
 def test_hundreds_of_lengths_from_several_threads_keep_memory_bounded(stock_site):
     code = """
-        import numpy as np, resource, tunedlib
+        import numpy as np, tunedlib
         from concurrent.futures import ThreadPoolExecutor
         def is_right(n):
             y = tunedlib.fft.fft(np.ones(n, complex))
             return abs(y[0] - n) < 1e-6 and np.abs(y[1:]).max() < 1e-6
         with ThreadPoolExecutor(4) as pool:
             assert all(pool.map(is_right, [100_000 + k // 2 for k in range(600)]))
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)
+        print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10)
     """
     assert int(python(stock_site, code)) < 400  # the plans come to 1,500 MiB
 

@@ -70,7 +70,7 @@ def numpy_axes(shape: tuple[int, ...], s: Sequence[Any] | None, axes: Sequence[i
         message = "`axes` should not be `None` if `s` is not `None`; the last len(s) axes are taken"
         warnings.warn(message, DeprecationWarning, stacklevel=2)
     axes = range(-(ndim if s is None else len(s)), 0) if axes is None else list(axes)
-    s = [None] * len(axes) if s is None else list(s)
+    s = [*[-1] * (len(axes) - 1), None][: len(axes)] if s is None else list(s)
     if len(s) != len(axes):
         raise ValueError("Shape and axes have different lengths.")
     axes = [normalize_axis_index(axis, ndim) for axis in axes]

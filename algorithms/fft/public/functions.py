@@ -174,8 +174,8 @@ def _many(
         return getattr(np.fft, name)(a, s, axes, norm, out)
     if s is None and result.ndim == 2 and (axes is None or axes is _LAST_TWO) and len(result):
         return _step(result, form, sign, None, -1, len(result), norm, out, False)
-    if s is None and (axes is None or type(axes) is tuple):
-        steps: Any = [(axis, None) for axis in (range(result.ndim) if axes is None else axes)]
+    if s is None and axes is None:
+        steps: Any = [(axis, None) for axis in range(result.ndim)]
     else:
         steps = conventions.numpy_axes(result.shape, s, axes)
     if not steps:

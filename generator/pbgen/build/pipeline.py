@@ -199,7 +199,7 @@ def _tune(
             progress.warn(f"{name} has choices, but is not tuned; give it training=Training()")
     # A resumed run keeps the first one's record, so that it asks the same questions again.
     seed = store.remember("seed", lambda: seed)
-    if budget and program.forest.uses:
+    if pace and program.forest.uses:
         progress.stage("Timing rule trees")
         trees = store.remember("trees", lambda: time_trees(program, toolchain, seed.machine))
         seed = replace(seed, trees=trees)

@@ -7,6 +7,7 @@ from typing import Any
 from pbgen.compiler import source
 from pbgen.compiler.cases import Config, Steps
 from pbgen.compiler.declarations import Knob
+from pbgen.compiler.formulas.forest import Forest
 from pbgen.compiler.space import AS_SERIAL, Options, Space
 from pbgen.machine.model import modelled, seed_config
 from pbgen.machine.record import Machine
@@ -111,3 +112,13 @@ def _knobs(options: Options, config: Config, machine: Machine) -> Iterator[tuple
             _value(modelled(knob, options, machine)),
             formula,
         )
+
+
+def rule_trees(forest: Forest) -> Iterator[str]:
+    """The breakdown that is taken at each size. Its transforms have lines of their own."""
+    for use in sorted(
+        forest.uses, key=lambda u: (str(u.dtype), u.member.family.name, u.member.sizes)
+    ):
+        name, tuned = forest.choice(use), forest.trees.get(str(use))
+        time = f", in {tuned.nanoseconds:g} ns" if tuned and tuned.nanoseconds else ""
+        yield f"{use} by {name}{time} = {forest.breakdowns(use.member)[name]}"
