@@ -7,8 +7,8 @@ from typing import Any
 from pbgen.lang import PowerOfTwo, View, inline, knob, lanes, parallel_range, part, scratch, tasks
 
 from ..matmul.elements import ceiling, has_dense_rows, span
+from ..matmul.padding import odd_vectors
 from .panels import move, panel_width
-from .plans import odd_vectors
 from .transforms import dft
 
 # A panel of columns is to stay in the second cache, beside its copy and its twiddles.

@@ -7,6 +7,7 @@ from pbgen.lang.formulas import Permute, multiply
 
 from ..matmul.elements import Matrix, ceiling, has_dense_rows, reals, span
 from ..matmul.microkernel import in_tiles
+from ..matmul.padding import odd_vectors, whole_vectors
 from .panels import clear_spare_lanes, fold, move, twiddle_and_transpose, unfold, weigh
 from .passes import first_pass, later_pass, turning_pass
 from .plans import (
@@ -21,10 +22,8 @@ from .plans import (
     Step,
     four_step_roots,
     is_apart,
-    odd_vectors,
     places_of,
     table_of,
-    whole_vectors,
 )
 
 NEAR = 1 << 14  # bytes that any first cache holds

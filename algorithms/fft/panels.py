@@ -22,7 +22,7 @@ from pbgen.lang import (
 
 from ..matmul.copies import add_scaled
 from ..matmul.elements import Matrix, ceiling, has_dense_rows, read, reals, span, times_i, write
-from .plans import whole_vectors
+from ..matmul.padding import whole_vectors
 
 SWEEP = 1 << 14  # elements in a task that only moves them
 

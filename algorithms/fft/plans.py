@@ -1,10 +1,12 @@
 """A plan is a factorization tree, with the tables that its steps need."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pbgen.lang import View, inline, lanes
 
 from ..matmul.elements import ceiling
+from ..matmul.padding import odd_vectors, whole_vectors
 
 # Steps on the columns of a panel.
 CODELET = 0
@@ -40,6 +42,11 @@ class Plan(NamedTuple):
     places: View
     sign: int  # of the exponent
 
+    def finished(self) -> "Plan":
+        """Read-only, as the cache gives it out, so that one copy of the passes serves both."""
+        steps, numbers, places = (replace(table, writable=False) for table in self[:3])
+        return Plan(steps, numbers, places, self.sign)
+
     def step(self, at: Any) -> Step:
         return Step(*(self.steps[at, field] for field in range(len(Step._fields))))
 
@@ -47,15 +54,6 @@ class Plan(NamedTuple):
 def is_apart(half: Any, dtype: Any) -> Any:
     """Whether the halves of Bluestein's method are small enough for a thread each."""
     return half * dtype.itemsize <= LARGEST_APART
-
-
-def whole_vectors(length: Any, dtype: Any) -> Any:
-    return ceiling(length, lanes(dtype)) * lanes(dtype)
-
-
-def odd_vectors(length: Any, dtype: Any) -> Any:
-    """Rows that are this far apart fall in different sets of a cache."""
-    return (ceiling(length, lanes(dtype)) | 1) * lanes(dtype)
 
 
 @inline

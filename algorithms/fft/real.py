@@ -21,9 +21,9 @@ from pbgen.lang import (
 )
 
 from ..matmul.elements import Matrix, reals
+from ..matmul.padding import odd_vectors
 from .blocks import block_height, each_block, with_dense_rows
 from .kinds import HERMITIAN, REAL, TRIGONOMETRIC, Kinds
-from .plans import odd_vectors
 from .reductions import Progression, Sweep
 from .roots import circle_of, root_on
 from .sequences import Reals, Roots, Share

@@ -21,9 +21,9 @@ from pbgen.lang.formulas import Linear, multiply
 
 from ..matmul.elements import Matrix, ceiling, has_dense_rows, reals
 from ..matmul.microkernel import in_tiles
+from ..matmul.padding import odd_vectors
 from .blocks import block_height, each_block, with_dense_rows
 from .kinds import HERMITIAN, REAL, TRIGONOMETRIC, Kinds, as_linear
-from .plans import odd_vectors
 from .real import real_kind
 from .roots import circle_of, root_on
 from .transforms import hermitian_dft, m, n, real_dft, trigonometric

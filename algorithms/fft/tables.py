@@ -6,6 +6,7 @@ import numpy as np
 
 from pbgen.lang import Static, View, cached, copy, function, inline, lasting, scratch
 
+from ..matmul.padding import whole_vectors
 from .execution import alone, batch_of, lines
 from .panels import panel_width
 from .planner import MOST_PAIRS, Memo, for_columns, for_line, new_memo
@@ -24,10 +25,9 @@ from .plans import (
     places_of,
     table_of,
     table_shape,
-    whole_vectors,
 )
 from .primes import generator_of, rough_part
-from .roots import Wide, circle_of, fill_roots, root_on, rounded
+from .roots import Circle, Wide, circle_of, fill_roots, root_on, rounded
 
 MOST_STEPS = 256  # a chain of passes has under 64, and a tree at most four chains
 FIELDS = len(Step._fields)
@@ -90,27 +90,34 @@ def fill_tables(plan: Plan, at: int) -> None:
     elif step.kind == BLUESTEIN:
         fill_bluestein(plan, at)
     elif len(table) > 0:
-        circle, rows = circle_of(n, plan.sign), n // step.factor
-        for j in range(rows if step.kind == DECIMATION else 0):
-            fill_roots(table[0].reshape(rows, step.factor)[j], circle, 0, j)
-        for q in range(step.factor if step.kind == TURNING else 0):
+        fill_twiddles(plan, step, table, circle_of(n, plan.sign))
+
+
+@inline
+def fill_twiddles(plan: Plan, step: Step, table: View, circle: Circle) -> None:
+    n, r, rows = step.length, step.factor, step.length // step.factor
+    if step.kind == DECIMATION:
+        for j in range(rows):
+            fill_roots(table[0].reshape(rows, r)[j], circle, 0, j)
+    elif step.kind == TURNING:
+        for q in range(r):
             fill_roots(table[q, :rows], circle, 0, q)
-        if step.kind == FOUR_STEP:
-            within, firsts = four_step_roots(plan, step)
-            for j in range(len(within)):
-                for k in range(rows):
-                    first = min(j * within.shape[2], step.factor)
-                    fill_roots(within[j, k], circle, k * first % n, k)
-            for panel in range(len(firsts)):
-                fill_roots(firsts[panel], circle, 0, panel * step.width)
-        for k in range(len(table) if step.kind == PAIRS else 0):
-            for j in range(len(table)):
-                fill_roots(table[k, j : j + 1], circle, j * k % n, 0)
+    elif step.kind == FOUR_STEP:
+        within, firsts = four_step_roots(plan, step)
+        for j in range(len(within)):
+            for k in range(rows):
+                fill_roots(within[j, k], circle, k * j * within.shape[2] % n, k)
+        for panel in range(len(firsts)):
+            fill_roots(firsts[panel], circle, 0, panel * step.width)
+    else:
+        for k in range(len(table)):
+            fill_roots(table[k], circle, 0, k)
 
 
 @inline
 def diagonalize(plan: Plan, at: int, conjugates: View, length: int) -> None:
     """From the conjugates of a Hankel matrix's entries to its eigenvalues, in place."""
+    plan = plan.finished()
     one, alike = conjugates.real.dtype.type(1), batch_of(conjugates)
     if plan.step(at + 1).kind <= PAIRS:
         alone(plan, at + 1, conjugates, conjugates, one)

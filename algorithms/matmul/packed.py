@@ -44,6 +44,7 @@ from .elements import (
     times_i,
 )
 from .microkernel import Lines, in_tiles, tile_shape, tuned_tile
+from .padding import odd_vectors
 from .transforms import packed_product, product
 
 DEPTH = knob("depth", LogInteger(8, 1024), block_depth, of=packed_product)
@@ -93,8 +94,7 @@ def in_blocks(
     across = min(ceiling(across, threads) * threads * (2 if lower and threads > 1 else 1), panels)
     down = threads // max(across, 1) if across < threads else 1
     copies = copy_a or not has_dense_rows(a)
-    # An odd number of vectors in a row keeps a tile's rows in different sets of the cache.
-    slab = scratch(dtype, height * copies, (ceiling(depth, lanes(dtype)) | 1) * lanes(dtype))
+    slab = scratch(dtype, height * copies, odd_vectors(depth, dtype))
     for i in range(0, m, height):
         for p in range(0, max(k, 1), depth):
             if i + p > 0:

@@ -40,7 +40,7 @@ def operands(dtype: str, shape: tuple[int, ...], form: str, greatest: int | None
 
 
 @cache
-def _mkl() -> Any:
+def mkl() -> Any:
     """Its workers spin for 10 ms instead of 200: long enough between calls, and sooner quiet."""
     os.environ.setdefault("KMP_BLOCKTIME", "10")
     files = (file for found in metadata.distributions(name="mkl") for file in found.files or ())
@@ -54,12 +54,12 @@ def _with_mkl(pair: Pair) -> np.ndarray:
     letter = {"f": "s", "d": "d", "F": "c", "D": "z"}[a.dtype.char]
     factors = np.array([1, 0], a.dtype)
     number = {"s": ctypes.c_float, "d": ctypes.c_double}.get(letter)
-    one, zero = (number(x) if number else _address(factors[k:]) for k, x in enumerate((1, 0)))
+    one, zero = (number(x) if number else address(factors[k:]) for k, x in enumerate((1, 0)))
 
     def layout(x: np.ndarray) -> tuple[int, Any, int]:
         return (
             AS_IS if x.flags.c_contiguous else TRANSPOSED,
-            _address(x),
+            address(x),
             max(x.strides) // x.itemsize,
         )
 
@@ -67,7 +67,7 @@ def _with_mkl(pair: Pair) -> np.ndarray:
         matrix, vector = (a, b) if b.ndim == 1 else (b.T, a)
         how, *data = layout(matrix)
         sides = matrix.shape if how == AS_IS else matrix.shape[::-1]
-        name, rest = "gemv", (how, *sides, one, *data, _address(vector), 1, zero, _address(c), 1)
+        name, rest = "gemv", (how, *sides, one, *data, address(vector), 1, zero, address(c), 1)
     else:
         (how_a, *left), (how_b, *right), result = layout(a), layout(b), layout(c)[1:]
         name = "syrk" if np.may_share_memory(a, b) else "gemm"
@@ -76,11 +76,11 @@ def _with_mkl(pair: Pair) -> np.ndarray:
             if name == "syrk"
             else (how_a, how_b, *c.shape, len(b), one, *left, *right, zero, *result)
         )
-    getattr(_mkl(), f"cblas_{letter}{name}")(ROW_MAJOR, *rest)
+    getattr(mkl(), f"cblas_{letter}{name}")(ROW_MAJOR, *rest)
     return c
 
 
-def _address(array: np.ndarray) -> Any:
+def address(array: np.ndarray) -> Any:
     return ctypes.c_void_p(array.ctypes.data)
 
 
@@ -103,7 +103,7 @@ def benchmarks(lib: Any) -> Iterator[Benchmark]:
         theirs, greatest = np.matmul, options.pop("greatest", None)
         ours = partial(ours, **options) if options else ours
         peers: dict[str, Any] = {"numpy": lambda pair: theirs(*pair)}
-        if _mkl() and np.dtype(dtype).kind in "fc" and len(shape) == 3 and np.prod(shape) > 10**5:
+        if mkl() and np.dtype(dtype).kind in "fc" and len(shape) == 3 and np.prod(shape) > 10**5:
             peers["mkl"] = _with_mkl
         name = f"{dtype}{f' below {greatest}' * bool(greatest)}, {' x '.join(map(str, shape))}"
         return Benchmark(

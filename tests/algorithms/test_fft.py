@@ -283,6 +283,7 @@ def test_the_scipy_backend_computes_with_our_kernels(lib, fft, rng):
         lambda: scipy.fft.ifft2(x=x.astype("e"), s=(3, 4)),
         lambda: scipy.fft.irfftn(x, 8),
         lambda: scipy.fft.idst(x, 4, 7, workers=2),
+        lambda: scipy.fft.dct(x, 2, None, -1, "ortho", False, None, False),
         lambda: scipy.fft.dctn(x, 3, None, 0, orthogonalize=True),
     ]
     for call, expected in [(call, call()) for call in calls]:
@@ -291,6 +292,8 @@ def test_the_scipy_backend_computes_with_our_kernels(lib, fft, rng):
             assert_close(call(), expected)
             assert "dft[" in lib.explain(call) or "trigonometric[" in lib.explain(call)
     with scipy.fft.set_backend(fft.scipy_backend):
+        assert scipy.fft.fht(a=x, dln=0.1, mu=0).shape == x.shape
+        assert scipy.fft.irfft2(x[:, :1]).shape == (6, 1)
         assert lib.explain(scipy.fft.hfft2, x) == lib.explain(scipy.fft.dct, x.astype("g"))
 
 

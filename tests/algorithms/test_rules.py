@@ -16,7 +16,12 @@ from pbgen.tuner.lab import Lab
 from support import MACHINE, TARGET
 
 # A lesser target gets each family at its most and at its fewest lanes.
-SOME_DTYPES = {"sort": ["int64", "int32"], "matmul": ["float32", "complex128"], "fft": ["float32"]}
+SOME_DTYPES = {
+    "sort": ["int64", "int32"],
+    "matmul": ["float32", "complex128"],
+    "fft": ["float32"],
+    "eigen": ["float32"],
+}
 
 
 @pytest.mark.parametrize("target", runnable_targets(), ids=lambda target: target.name)

@@ -9,7 +9,7 @@ import pytest
 from pbgen.compiler.driver import compile_tunable
 from pbgen.compiler.space import Instance
 from pbgen.errors import CompileError
-from pbgen.lang import Integer, cached, function, knob, lasting, parallel_range
+from pbgen.lang import Integer, cached, fill, function, knob, lasting, parallel_range
 from support import TARGET, as_transform, harness_for
 
 LIMIT = 128 << 20
@@ -111,6 +111,7 @@ def in_a_loop(a):
         (lambda a: in_a_task(a[0]), "not in a task"),
         (lambda a: tuned(1), "cannot read knobs"),
         (lambda a: escapes(1), "cannot be returned"),
+        (lambda a: fill(multiples(1, 1)[0], 0), "cannot be written"),
         (in_a_loop, "pile up"),
     ],
 )

@@ -7,8 +7,7 @@ import numpy as np
 
 from . import conventions
 
-_AFTER_THE_LENGTH = ("axis", "norm", "overwrite_x", "workers")
-_AFTER_THE_SHAPE = ("axes", "norm", "overwrite_x", "workers")
+_LAST = ("norm", "overwrite_x", "workers", "orthogonalize")
 
 
 class ScipyBackend:
@@ -27,16 +26,22 @@ class ScipyBackend:
 
     def __ua_function__(self, method: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         name = method.__name__
+        if name not in self._functions:
+            return NotImplemented
         is_fourier, is_many = "fft" in name, name[-1] in "2n"
-        rest = ("s", *_AFTER_THE_SHAPE) if is_many else ("n", *_AFTER_THE_LENGTH)
-        given = dict(zip(("x", *["type"] * (not is_fourier), *rest), args, strict=False)) | kwargs
+        rest = ("s", "axes", *_LAST) if is_many else ("n", "axis", *_LAST)
+        given = (
+            dict(zip(("x", *rest) if is_fourier else ("x", "type", *rest), args, strict=False))
+            | kwargs
+        )
         x = given.pop("x")
-        if name not in self._functions or given.pop("plan", None) or not conventions.is_ours(x):
+        if given.pop("plan", None) or not conventions.is_ours(x):
             return NotImplemented
         x = conventions.floating(x)
         if is_fourier and is_many:
             axes = given.get("axes", (-2, -1) if name[-1] == "2" else None)
             given["s"], given["axes"] = conventions.scipy_axes(x.ndim, given.get("s"), axes)
-            if not given["axes"]:
+            # SciPy gives a result even with no axis, or with one element on the real one.
+            if not given["axes"] or (name[:2] == "ir" and x.shape[given["axes"][-1]] == 1):
                 return NotImplemented
         return self._functions[name](np.asarray(x), **given)

@@ -70,7 +70,10 @@ def numpy_axes(shape: tuple[int, ...], s: Sequence[Any] | None, axes: Sequence[i
         message = "`axes` should not be `None` if `s` is not `None`; the last len(s) axes are taken"
         warnings.warn(message, DeprecationWarning, stacklevel=2)
     axes = range(-(ndim if s is None else len(s)), 0) if axes is None else list(axes)
-    s = [*[-1] * (len(axes) - 1), None][: len(axes)] if s is None else list(s)
+    if s is None:  # every axis keeps the length that it has now; the last may be a real one
+        s = [-1 if k + 1 < len(axes) else None for k in range(len(axes))]
+    elif None in (s := list(s)):
+        warnings.warn("`None` in `s` is deprecated; pass -1", DeprecationWarning, stacklevel=2)
     if len(s) != len(axes):
         raise ValueError("Shape and axes have different lengths.")
     axes = [normalize_axis_index(axis, ndim) for axis in axes]
@@ -108,6 +111,10 @@ def next_fast_len(target: int, real: bool = False) -> int:
         raise ValueError(f"the target length must be from 0 to 2^60, not {target}")
     odd = [1]
     for prime in (3, 5) if real else (3, 5, 7, 11):
-        for factor in odd:
-            odd += [factor * prime] * (factor < target)
+        odd = [own for factor in odd for own in _up_to(target, factor, prime)]
     return min(factor << ((target - 1) // factor).bit_length() for factor in odd) if target else 0
+
+
+def _up_to(target: int, factor: int, prime: int) -> list[int]:
+    """The factor times each power of the prime, until the target is reached."""
+    return [factor, *(_up_to(target, factor * prime, prime) if factor < target else [])]

@@ -191,7 +191,10 @@ def _many(
         axis, n = steps[k]
         own, into = form if k == last else _COMPLEX, out if turn == last else None
         result = _step(result, own, sign, n, axis, rows if k == last else 0, norm, into, turn > 0)
-    return result
+    is_half = (
+        form == _HERMITIAN and not (last or rows) and out is None and np.asarray(a).dtype == "e"
+    )
+    return result.astype("e") if is_half else result
 
 
 @cython.cfunc

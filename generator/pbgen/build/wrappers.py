@@ -9,7 +9,7 @@ from jinja2 import StrictUndefined, Template
 from pbgen.build.files import resource
 from pbgen.compiler import source
 from pbgen.compiler.declarations import Transform
-from pbgen.compiler.signature import ComplexT, Mark, Parameter, T
+from pbgen.compiler.signature import ComplexT, Mark, Parameter, RealT, T
 from pbgen.compiler.space import instances_of
 from pbgen.errors import CompileError
 
@@ -89,6 +89,8 @@ class Wrapper:
     def dtype(self, p: Parameter) -> str:
         if p.annotation is ComplexT:
             return "_calls.complex_of(_dtype)"
+        if p.annotation is RealT:
+            return "_dtype.type().real.dtype"
         is_generic = p.annotation is T or not isinstance(p.annotation, type)
         return "_dtype" if is_generic else repr(p.dtype(self.transform.dtypes[0]).name)
 

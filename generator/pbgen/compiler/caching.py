@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 
-from pbgen.compiler import dispatch, ir
+from pbgen.compiler import dispatch, forms, ir
 from pbgen.compiler.builder import current
 from pbgen.compiler.types import INDEX, Type, pointer
 from pbgen.compiler.values import Value, apply
@@ -20,6 +21,12 @@ def require_keys(parameters: Sequence[ir.Var]) -> None:
                 f"a @cached function takes integers and compile-time values; '{parameter.name}' is "
                 f"a {parameter.type}"
             )
+
+
+def read_only(form: forms.Form) -> forms.Form:
+    if isinstance(form, forms.Group):
+        return replace(form, parts=tuple(map(read_only, form.parts)))
+    return replace(form, writable=False) if isinstance(form, forms.Array) else form
 
 
 def recall(function: ir.Function, inputs: list[ir.Expr]) -> list[ir.Expr]:

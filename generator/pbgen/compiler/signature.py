@@ -19,6 +19,7 @@ from pbgen.errors import CompileError
 
 T = TypeVar("T")
 ComplexT = TypeVar("ComplexT")  # the complex numbers whose parts are T
+RealT = TypeVar("RealT")  # the parts of T
 
 
 class Mark(Enum):
@@ -70,6 +71,8 @@ class Parameter:
 def _dtype(annotation: Any, dtype: np.dtype) -> np.dtype:
     if annotation is T or annotation is Any:
         return dtype
+    if annotation is RealT:
+        return real_dtype(dtype)
     if annotation is ComplexT:
         return np.promote_types(dtype, np.complex64)
     kinds = int | float | complex | np.number | np.bool_

@@ -258,8 +258,9 @@ class Stager:
         self.uses_instance |= isinstance(found.owner, Instance) and found.is_complete
         self.reads_knobs |= found.reads_knobs
         inputs = [node for name, form in shapes.items() for node in form.flatten(arguments[name])]
-        call = caching.recall if helper.cached else dispatch.call
-        return result.rebuild(iter(call(found.function, inputs)))
+        if helper.cached:
+            return caching.read_only(result).rebuild(iter(caching.recall(found.function, inputs)))
+        return result.rebuild(iter(dispatch.call(found.function, inputs)))
 
     def _specialize(
         self, helper: Helper, key: tuple[Any, ...], shapes: dict[str, forms.Form]

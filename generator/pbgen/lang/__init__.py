@@ -3,7 +3,7 @@
 from pbgen.compiler.complexes import Complex, real_dtype
 from pbgen.compiler.declarations import Rule, Seed
 from pbgen.compiler.domains import Enum, Float, Integer, LogInteger, Permutation, PowerOfTwo, Switch
-from pbgen.compiler.signature import ComplexT, MayBe, T
+from pbgen.compiler.signature import ComplexT, MayBe, RealT, T
 from pbgen.compiler.sizes import Ghost, Size
 from pbgen.compiler.training import Accuracy, Training
 from pbgen.compiler.views import View
@@ -67,13 +67,14 @@ from pbgen.machine.record import Machine
 
 __all__ = [
     "STRIDED", "Accuracy", "Complex", "ComplexT", "Enum", "Float", "Ghost", "In", "InOut",
-    "Integer", "LogInteger", "Machine", "Mask", "MayBe", "Out", "Permutation", "PowerOfTwo", "Rule",
-    "Scalar", "Seed", "Size", "Static", "Switch", "T", "Training", "Vector", "View",
-    "accuracy_variable", "cached", "checkpoint", "copy", "count", "external", "fill", "first_lane",
-    "fma", "fma_lane", "for_enough", "function", "gather", "has_compress_store", "inline", "knob",
-    "lane_numbers", "lanes", "largest", "lasting", "load", "load_first", "maximum", "minimum",
-    "multiply_add", "multiply_pairs", "order", "pair_parts", "parallel", "parallel_range", "part",
-    "partition", "prefetch", "real_dtype", "reduce_lanes", "registers", "rotate", "scratch",
-    "select", "shuffle", "smallest", "splat", "sqrt", "store", "store_first", "store_where",
-    "swap_pairs", "tasks", "transform", "transpose", "uninterrupted", "unroll", "workers",
+    "Integer", "LogInteger", "Machine", "Mask", "MayBe", "Out", "Permutation", "PowerOfTwo",
+    "RealT", "Rule", "Scalar", "Seed", "Size", "Static", "Switch", "T", "Training", "Vector",
+    "View", "accuracy_variable", "cached", "checkpoint", "copy", "count", "external", "fill",
+    "first_lane", "fma", "fma_lane", "for_enough", "function", "gather", "has_compress_store",
+    "inline", "knob", "lane_numbers", "lanes", "largest", "lasting", "load", "load_first",
+    "maximum", "minimum", "multiply_add", "multiply_pairs", "order", "pair_parts", "parallel",
+    "parallel_range", "part", "partition", "prefetch", "real_dtype", "reduce_lanes", "registers",
+    "rotate", "scratch", "select", "shuffle", "smallest", "splat", "sqrt", "store", "store_first",
+    "store_where", "swap_pairs", "tasks", "transform", "transpose", "uninterrupted", "unroll",
+    "workers",
 ]  # fmt: skip

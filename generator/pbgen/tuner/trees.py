@@ -185,6 +185,7 @@ class _Search:
             yield _Track(Referee(lab, Store()), seed_config(program.space, self.machine))
 
     def stage(self, member: Member, name: str, given: dict[str, Any]) -> None:
+        member.require_equal(name, self.forest.breakdowns(member)[name])
         x, y = given["x"], given["y"]
         columns = _columns(member, self.target.vector_bytes, x.dtype)
         _repeated(member, self.forest.breakdowns(member)[name], columns, x, y)

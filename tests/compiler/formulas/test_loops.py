@@ -12,10 +12,11 @@ from pbgen.compiler.driver import compile_tunable
 from pbgen.compiler.formulas.forest import Tuned
 from pbgen.compiler.formulas.stages import stages
 from pbgen.compiler.space import Instance
-from pbgen.errors import CompileError, PbgenError
+from pbgen.errors import CompileError
 from pbgen.lang import STRIDED, In, Out, Size, T, transform
 from pbgen.lang.formulas import (
     Codelet,
+    Computed,
     Diagonal,
     I,
     Matrix,
@@ -32,7 +33,7 @@ from pbgen.lang.formulas import (
 )
 from pbgen.machine.targets import runnable_targets
 from pbgen.tuner.trees import time_trees
-from support import MACHINE, TARGET, as_transform, harness_for
+from support import MACHINE, TARGET, as_transform, compiled, harness_for
 
 DFT = load_library(only=["fft"]).families[0].module("fourier").DFT
 m, n, w = Size("m"), Size("n"), Size("w")
@@ -181,15 +182,67 @@ def test_timing_chooses_trees_and_prices_codelets():
     assert chosen[0] != chosen[1] and all("123.25" in str(own) for own in chosen)
 
 
-def test_a_wrong_rule_stops_the_search():
-    @linear
-    def Sums(k, j, n):
-        return j <= k
+@linear
+def Sums(k, j, n):
+    return j <= k
 
-    @Sums.rule
-    def wrong(n):
-        yield Matrix(np.triu(np.ones((n, n))))
 
-    program = compile_tunable([as_transform(lambda a: multiply(Sums(4), a, a))], TARGET)
-    with pytest.raises(PbgenError, match=r"wrong.*Sums\(4\)"):
-        time_trees(program, Toolchain(), MACHINE)
+@Sums.rule
+def wrong(n):
+    yield Matrix(np.triu(np.ones((n, n))))
+
+
+@linear
+def Forgotten(k, j, n): ...
+
+
+def twins():
+    first, second = (linear(lambda k, j, n: k + j) for _ in range(2))
+    return first(2) @ second(2)
+
+
+def computed(function):
+    return Computed("f", (2, 2), function)
+
+
+@pytest.mark.parametrize(
+    ("make", "complaint"),
+    [
+        (lambda a: Sums(4), r"this rule is wrong for Sums\(4\)"),
+        (lambda a: Forgotten(2), "must be finite"),
+        (lambda a: Matrix([[np.nan]]), "must be finite"),
+        (lambda a: Matrix([[2**60]]), "too large for int64"),
+        (lambda a: Matrix(np.ones((200, 200))), "too large"),
+        (lambda a: twins(), "two linear transforms"),
+        (lambda a: Permute(a.view(float)), "list of integers"),
+        (lambda a: Codelet(I(2), I(2)), "one formula"),
+        (lambda a: Twiddle(2, 2, a[:1].reshape(1, 1)), "too small"),
+        (lambda a: computed(lambda v: v[:1]), "gives 1 elements"),
+        (lambda a: computed(lambda v: [v[0] * v[1], 0]), "only by a finite constant"),
+        (lambda a: computed(lambda v: [v[0] + 1, 0]), "not linear"),
+    ],
+)
+def test_wrong_formulas_are_refused(make, complaint):
+    with pytest.raises(CompileError, match=rf"test_loops.py:\d+: .*{complaint}"):
+        compile_tunable([as_transform(lambda a: multiply(make(a), a, a))], TARGET)
+
+
+def test_narrow_integers_and_computed_matrices(rng):
+    formulas = [
+        kron(Matrix([[1, 1], [1, -1]]), I(70)),
+        kron(I(70), computed(lambda v: [sum(v), 0])),
+    ]
+    assert_compiled_right(formulas, on_lines, "i2", rng)
+    assert_compiled_right([computed(lambda v: [v[1] / 4, 0 + v[0]])], on_lines, "f8", rng)
+
+
+def test_a_large_transform_in_place_with_either_sign(rng):
+    run = compiled(
+        lambda a: multiply(DFT(128), a, a, sign=-1 if a[0].real > 0 else 1), complex, checked=False
+    )
+    x = rng.random(256).view(complex)
+    assert np.allclose(run(x), 128 * np.fft.ifft(x)) and np.allclose(run(-x), np.fft.fft(-x))
+    with pytest.raises(ValueError, match="formula's shape"):
+        run(x[:64])
+    with pytest.raises(ValueError, match="cannot be `x`"):
+        compiled(lambda a: multiply(Stride(2, 2), a[len(a) - 4 :], a))([1, 2, 3, 4])

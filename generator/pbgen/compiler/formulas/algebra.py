@@ -107,7 +107,7 @@ class Matrix(Formula):
     """Any constant matrix, given as its rows."""
 
     def __init__(self, entries: Any) -> None:
-        self.entries = np.array(entries, np.clongdouble)
+        self.entries = _finite(entries)
         if self.entries.ndim != 2 or not self.entries.size:
             raise CompileError("a Matrix is given as rows of numbers, all of one length")
         self.shape = len(self.entries), self.entries.shape[1]
@@ -116,6 +116,8 @@ class Matrix(Formula):
         return f"Matrix({_listed(self.entries)})"
 
     def times(self, items: Items) -> Items:
+        if all(isinstance(item, np.ndarray | np.number) for item in items):
+            return list(self.entries @ np.array(items))
         return [
             reduce(add, (x * c for x, c in zip(items, row, strict=True))) for row in self.entries
         ]
@@ -131,7 +133,7 @@ class Diagonal(Formula):
         elif isinstance(entries, Value):
             size = 1
         elif not isinstance(entries, View) and all(map(_is_constant, entries)):
-            self.entries, size = np.array(entries, np.clongdouble), len(entries)
+            self.entries, size = _finite(entries), len(entries)
         else:
             raise CompileError("a Diagonal takes a list of constants, or a 1-D view")
         self.axes: tuple[Extent, ...] = (size,)  # of `entries`
@@ -150,7 +152,7 @@ class Diagonal(Formula):
 
 class Twiddle(Diagonal):
     """Multiplies element (j, k) of an r x s array by root(j k, r s). If a size depends on run time,
-    an r x s view supplies the roots; its first row is not read."""
+    an r x s view supplies the roots. Its first row is taken to be ones."""
 
     def __init__(self, r: Any, s: Any, table: View | None = None) -> None:
         self.axes = extent(r), extent(s)
@@ -187,6 +189,8 @@ class Permute(Formula):
 
     def __init__(self, sources: Any) -> None:
         self.sources: Any = sources if isinstance(sources, View) else np.array(list(sources))
+        if self.sources.ndim != 1 or self.sources.dtype.kind not in "iu":
+            raise CompileError("a Permute takes a list of integers, or a 1-D view of them")
         if self.is_static and sorted(self.sources) != list(range(len(self.sources))):
             raise CompileError(f"{self} does not name each of its places once")
         self.shape = extent(self.sources.shape[0]), extent(self.sources.shape[0])
@@ -218,7 +222,12 @@ class Computed(Formula):
         return self.name
 
     def times(self, items: Items) -> Items:
-        return self.function(items)
+        results = list(self.function(list(items)))
+        if len(results) != self.shape[0]:
+            raise CompileError(f"{self} gives {len(results)} elements, not {self.shape[0]}")
+        if any(type(x) in (int, float) and x != 0 for x in results):
+            raise CompileError(f"{self} gives a constant, so it is not linear")
+        return [items[0] * 0 if type(x) in (int, float) else x for x in results]
 
 
 class Through(Formula):
@@ -247,6 +256,8 @@ class Compound(Formula):
         self.shape = self.joined_shape()
 
     def joined_shape(self) -> tuple[Extent, Extent]:
+        if self.parts[1:]:
+            raise CompileError(f"{type(self).__name__} takes one formula")
         return self.parts[0].shape
 
     @property
@@ -314,8 +325,8 @@ class OnPairs(Compound):
     """The real matrix that does to (real, imaginary) pairs what a complex one does to numbers."""
 
     def joined_shape(self) -> tuple[Extent, Extent]:
-        rows, columns = self.parts[0].sides
-        return 2 * rows, 2 * columns
+        rows, columns = super().joined_shape()
+        return product(2, rows), product(2, columns)
 
     def times(self, items: Items) -> Items:
         numbers = self.parts[0].times(list(map(Complex, items[::2], items[1::2])))
@@ -327,6 +338,13 @@ class Codelet(Compound):
 
     def times(self, items: Items) -> Items:
         return self.parts[0].times(items)
+
+
+def _finite(entries: Any) -> np.ndarray:
+    numbers = np.array(entries, np.clongdouble)
+    if not np.isfinite(numbers).all():
+        raise CompileError("the entries of a formula must be finite numbers")
+    return numbers
 
 
 def _is_constant(entry: Any) -> bool:

@@ -96,7 +96,7 @@ class _Walk(Settled):
 class Body(Settled):
     """One turn of a stage's innermost loop."""
 
-    def __init__(self, step: Stage, x: View, y: View, columns: list[Digit]) -> None:
+    def __init__(self, step: Stage, x: View, y: View, columns: list[Digit], sign: Any) -> None:
         self.step, forest = step, current().host.forest
         self.listing: Listing = forest.listing(step.kernel or I(1), x.dtype)
         self.source, self.target = (
@@ -108,14 +108,20 @@ class Body(Settled):
             stride = [strides.pop(digit) for digit in leaves(step.gather[1])][-1]
             self.source = _Walk(x, strides, (sources, _strides(step.gather[1], 1), stride))
         self.tables = {
-            id(scaling): self._table(scaling, x.dtype)
+            id(scaling): self._table(scaling, x.dtype, sign)
             for scaling in step.on_load + step.on_store
             if not isinstance(scaling.diagonal.entries, Value)
         }
 
     @staticmethod
-    def _table(scaling: Scaling, dtype: np.dtype) -> _Walk:
-        view = _constants(scaling.diagonal.entries, dtype)
+    def _table(scaling: Scaling, dtype: np.dtype, sign: Any) -> _Walk:
+        entries = scaling.diagonal.entries
+        if isinstance(entries, View):
+            view = entries
+        elif isinstance(sign, Value):
+            view = _constants(np.array([entries, entries.conj()]), dtype)[(sign < 0).astype(int)]
+        else:
+            view = _constants(entries if sign > 0 else entries.conj(), dtype)
         if view.dtype != dtype:
             raise CompileError(f"{scaling.diagonal} holds {view.dtype}, and the views {dtype}")
         axes = map(_strides, scaling.axes, view.strides)

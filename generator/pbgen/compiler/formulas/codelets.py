@@ -15,6 +15,7 @@ import numpy as np
 
 from pbgen.compiler.declarations import Settled
 from pbgen.compiler.formulas.algebra import Formula
+from pbgen.errors import CompileError
 
 NOISE = 64 * np.finfo(np.longdouble).eps  # in a constant, relative to what it was computed from
 ONE = np.clongdouble(1)
@@ -64,6 +65,8 @@ class _Term:
         self.graph, self.factor, self.node = graph, factor, node
 
     def __mul__(self, constant: Any) -> "_Term":
+        if isinstance(constant, _Term) or not np.isfinite(constant):
+            raise CompileError("an element can be multiplied only by a finite constant")
         factor = self.factor * constant
         real, imag = (
             _Term(self.graph, part if abs(part) > NOISE * abs(factor) else 0 * ONE, self.node)
@@ -73,13 +76,23 @@ class _Term:
 
     __rmul__ = __mul__
 
+    def __truediv__(self, constant: Any) -> "_Term":
+        return self * (ONE / constant)
+
     def __neg__(self) -> "_Term":
         return _Term(self.graph, -self.factor, self.node)
 
     def __sub__(self, other: "_Term") -> "_Term":
         return self + -other
 
-    def __add__(self, other: "_Term") -> "_Term":
+    def __radd__(self, other: Any) -> "_Term":
+        return self + other
+
+    def __add__(self, other: Any) -> "_Term":
+        if not isinstance(other, _Term):
+            if other != 0:
+                raise CompileError("adding a constant to an element is not linear")
+            return self
         if not (self.factor and other.factor):
             return self if self.factor else other
         ratio = other.factor / self.factor
@@ -154,11 +167,14 @@ class Listing(Settled):
             changes = ((x not in done) - (len(users[x]) == 1) for x in node.operands)
             return bool(users[node]) + sum(changes), node.number
 
-        ready, outputs = set(filter(is_ready, self.steps)), set(self.outputs)
-        done |= dict.fromkeys(self.inputs if outputs.intersection(self.inputs) else ())
+        def loaded_before(node: Node) -> list[Node]:
+            return self.inputs if node in self.outputs else []
+
+        ready = set(filter(is_ready, self.steps))
+        done |= dict.fromkeys(x for node in self.inputs for x in loaded_before(node))
         while ready:
             node = min(ready, key=growth)
-            done |= dict.fromkeys([*node.operands, *self.inputs * (node in outputs), node])
+            done |= dict.fromkeys([*node.operands, *loaded_before(node), node])
             ready.remove(node)
             ready.update(filter(is_ready, users[node]))
             for operand in node.operands:

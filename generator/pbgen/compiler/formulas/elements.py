@@ -34,7 +34,9 @@ class Elements(Settled):
 
     def load(self, address: Value) -> Value:
         loaded = apply("load", self.type, self._real(address), 0)
-        return apply("held", self.type, loaded) if self.count > 1 else loaded
+        return (
+            apply("held", self.type, loaded) if self.count > 1 and self.type.bits >= 32 else loaded
+        )
 
     def store(self, address: Value, value: Value) -> None:
         apply("store", self.type, self._real(address), 0, value)
@@ -73,6 +75,8 @@ class Elements(Settled):
         elif self.dtype.kind in "iu":
             if size % 1:
                 raise CompileError(f"this formula has fractions, and the views hold {self.dtype}")
+            if size > min(np.iinfo(self.dtype).max, 2**53 - 1):
+                raise CompileError(f"this formula has a factor that is too large for {self.dtype}")
             size = int(size)
         if not node.first:
             return (-second if factor < 0 else second) * size

@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pbgen.compiler import source
 from pbgen.compiler.declarations import Settled
 from pbgen.compiler.formulas.algebra import Formula, direct_sum
 from pbgen.compiler.formulas.codelets import Listing
 from pbgen.compiler.formulas.extents import product, value_of
-from pbgen.compiler.formulas.rules import DEEPEST_TREE, Member, unfolded
+from pbgen.compiler.formulas.rules import DEEPEST_TREE, Linear, Member, unfolded
 from pbgen.compiler.formulas.stages import is_small, stages
 from pbgen.errors import CompileError
 
@@ -60,7 +61,7 @@ class Forest(Settled):
         self.counts = cache(self._counts)
         self.listing = cache(self._listing)
         self.draft = cache(self._draft)  # a listing on the model's trees
-        self._depth = 0
+        self._depth, self._families = 0, dict[str, Linear]()
 
     def choice(self, use: Use) -> str:
         if tuned := self.trees.get(str(use)):
@@ -72,8 +73,14 @@ class Forest(Settled):
 
     def choose(self, dtype: np.dtype, member: Member) -> Formula:
         use = Use.of(member, dtype)
+        if self._families.setdefault(member.family.name, member.family) is not member.family:
+            message = f"two linear transforms are named '{member.family.name}'"
+            raise CompileError(message, source.position_of(member.family.entry))
+        name = self.choice(use)
+        if use not in self.uses:
+            member.require_equal(name, self.breakdowns(member)[name])
         self.uses[use] = None
-        return self.breakdowns(member)[self.choice(use)]
+        return self.breakdowns(member)[name]
 
     def _listing(self, formula: Formula, dtype: np.dtype) -> Listing:
         return Listing(

@@ -1,14 +1,16 @@
 """Writes a formula's stages as loops, with vectors and tasks."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from pbgen.compiler.builder import current
 from pbgen.compiler.complexes import real_dtype
 from pbgen.compiler.declarations import Settled
-from pbgen.compiler.formulas.algebra import Formula, Through, direct_sum
+from pbgen.compiler.formulas.algebra import Formula, Through, Twiddle, direct_sum
 from pbgen.compiler.formulas.bodies import Body, Place
 from pbgen.compiler.formulas.elements import Elements
 from pbgen.compiler.formulas.extents import extent, product, value_of
@@ -18,7 +20,7 @@ from pbgen.compiler.views import View, is_unit
 from pbgen.errors import CompileError
 from pbgen.lang.control import parallel_range, part, tasks
 from pbgen.lang.decorators import inline
-from pbgen.lang.memory import scratch
+from pbgen.lang.memory import copy, scratch
 from pbgen.lang.vectors import lanes
 
 
@@ -32,33 +34,58 @@ class Manner(Settled):
 def multiply(
     formula: Formula, x: View, y: View, *, threads: bool = True, whole: bool = False, sign: Any = 1
 ) -> None:
-    """y = formula @ x, for vectors or for each column of two matrices. `y` may be `x` itself if the
-    formula only scales and applies square transforms, with no permutation between them.
+    """y = formula @ x, for vectors or for each column of two matrices.
 
-    With `sign` -1, which may be decided at run time, its codelets are conjugated. `whole` saves the
-    code for the last few elements: the loop that vectors run along then must fill one, and unless
-    it fills whole vectors, `y` must not be `x`.
+    With `sign` -1, which may be decided at run time, its constants are conjugated. `whole` leaves
+    out the code for the last few elements, and in a wheel the tests of the views: the loop that
+    vectors run along then must fill one, and unless it fills whole ones, `y` must not be `x`.
     """
     if not (isinstance(formula, Formula) and isinstance(x, View) and isinstance(y, View)):
-        raise CompileError("multiply() takes a formula and two views")
+        raise CompileError(
+            "multiply() takes a formula and two views; a multiple of run time is real"
+        )
     if x.dtype != y.dtype or x.ndim != y.ndim or x.ndim > 2:
         raise CompileError("multiply() takes two vectors or two matrices, of one dtype")
+    if not isinstance(sign, Value) and sign not in (1, -1):
+        raise CompileError("the sign is 1 or -1")
     y.require_writable()
-    wanted = (*map(value_of, formula.shape), *x.shape[1:])
-    for given, size in zip((y.shape[0], x.shape[0], *y.shape[1:]), wanted, strict=True):
-        if current().host.checked or not isinstance(given == size, Value):
-            require(given == size, "ValueError", "the views do not have the formula's shape")
+    if current().host.checked or not whole:
+        _require_shapes(formula, x, y)
     steps = stages(formula, partial(current().host.forest.choose, x.dtype))
-    arrays = [y]
-    for before, after in zip(steps[-2::-1], steps[:0:-1], strict=True):
-        size = value_of(before.size)
-        arrays.insert(
-            0, scratch(x.dtype, size, *x.shape[1:]) if after.moves or whole else arrays[0]
+    targets = [y]
+    for before, after in reversed(list(pairwise(steps))):
+        is_apart = after.moves or whole
+        targets.insert(
+            0, scratch(x.dtype, value_of(before.size), *x.shape[1:]) if is_apart else targets[0]
         )
-    for step, source, target in zip(steps, [x, *arrays], arrays, strict=False):
+    if steps[0].moves and targets[0] is y and not whole:
+        x = _apart_from(x, y)
+    for step, source, target in zip(steps, [x, *targets], targets, strict=False):
         (_on_views if step.is_opaque else _on_elements)(
             step, source, target, Manner(threads, whole, sign)
         )
+
+
+def _require_shapes(formula: Formula, x: View, y: View) -> None:
+    pairs = [*zip((y.shape[0], x.shape[0]), map(value_of, formula.shape), strict=True)]
+    pairs += zip(x.shape[1:], y.shape[1:], strict=True)
+    for given, wanted in pairs:
+        require(given == wanted, "ValueError", "the views do not have the formula's shape")
+    for own in formula.walk():
+        if isinstance(own, Twiddle) and isinstance(own.entries, View):
+            for given, size in zip(own.entries.shape, own.axes, strict=True):
+                require(given >= value_of(size), "ValueError", f"the view of {own} is too small")
+
+
+def _apart_from(x: View, y: View) -> View:
+    """A view that is plainly `y` is copied. One that turns out to be is refused."""
+    if x.address.node is y.address.node:
+        spare = scratch(x.dtype, *x.shape)
+        copy(x, spare)
+        return spare
+    is_apart = (x.address != y.address) | (stage(math.prod(x.shape)) == 0)
+    require(is_apart, "ValueError", "this formula moves elements, so `y` cannot be `x`")
+    return x
 
 
 @inline
@@ -110,7 +137,7 @@ def _on_views(step: Stage, x: View, y: View, manner: Manner) -> None:
 
 def _on_elements(step: Stage, x: View, y: View, manner: Manner) -> None:
     columns = leaves([Digit(extent(size)) for size in x.shape[1:]])
-    body, loops = Body(step, x, y, columns), [*step.loops, *columns]
+    body, loops = Body(step, x, y, columns, manner.sign), [*step.loops, *columns]
     dense = [d for d in loops for w in (body.source, body.target) if is_unit(w.strides.get(d))]
     vectors = [digit for digit in [*loops[-1:], *dense] if body.has_vectors(digit)]
     along = (vectors or loops or [Digit(1)])[-1]

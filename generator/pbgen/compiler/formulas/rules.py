@@ -11,6 +11,7 @@ import numpy as np
 from pbgen.compiler import source
 from pbgen.compiler.declarations import Settled
 from pbgen.compiler.formulas.algebra import MOST_ENTRIES, Formula, Items, Matrix
+from pbgen.compiler.formulas.extents import extent, value_of
 from pbgen.errors import CompileError
 
 DEFINITION = "definition"
@@ -36,11 +37,12 @@ class Linear(Settled):
         return breakdown
 
     def __call__(self, *sizes: int) -> "Member":
-        if not all(type(size) is int and size > 0 for size in sizes):
+        if not all(isinstance(size, int | np.integer) and size > 0 for size in sizes):
             raise CompileError(
                 f"{self.name} takes positive compile-time sizes; for others, use Through()"
             )
-        return Member(self, sizes, self.shape(*sizes))
+        rows, columns = map(extent, self.shape(*map(int, sizes)))
+        return Member(self, tuple(map(int, sizes)), (value_of(rows), value_of(columns)))
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,7 +58,22 @@ class Member(Formula):
 
     def rows(self, numbers: Any) -> np.ndarray:
         k, j = np.meshgrid(numbers, range(self.shape[1]), indexing="ij")
-        return np.broadcast_to(self.family.entry(k, j, *self.sizes), k.shape)
+        entries = np.broadcast_to(self.family.entry(k, j, *self.sizes), k.shape)
+        if entries.dtype.kind not in "biufc" or not np.isfinite(entries).all():
+            message = f"the entries of {self} must be finite numbers"
+            raise CompileError(message, source.position_of(self.family.entry))
+        return entries
+
+    def require_equal(self, name: str, formula: Formula) -> None:
+        """Compares a breakdown with the definition, on one vector, if that is affordable."""
+        rows, columns = self.shape
+        if name == DEFINITION or rows * columns > MOST_ENTRIES:
+            return
+        x = np.random.default_rng(0).standard_normal(columns)
+        expected = self.rows(range(rows)) @ x
+        if np.abs(formula.times(list(x)) - expected).max() > 1e-9 * np.abs(expected).max():
+            rule = self.family.rules[name.split()[0]]
+            raise CompileError(f"this rule is wrong for {self}: {name}", source.position_of(rule))
 
     def definition(self) -> Matrix:
         if math.prod(self.shape) > MOST_ENTRIES:
@@ -71,7 +88,8 @@ class Member(Formula):
         definition."""
         found: dict[str, Formula] = {}
         for name, rule in self.family.rules.items():
-            formulas = list(rule(*self.sizes))
+            given = rule(*self.sizes) or ()
+            formulas = [given] if isinstance(given, Formula) else list(given)
             for number, formula in enumerate(formulas, 1):
                 if not (isinstance(formula, Formula) and formula.is_static):
                     message = f"a rule yields formulas of constants, not {formula!r}"

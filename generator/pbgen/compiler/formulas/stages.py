@@ -14,6 +14,7 @@ from pbgen.compiler.formulas.algebra import (
     Diagonal,
     Formula,
     I,
+    Matrix,
     Permute,
     Product,
     Stride,
@@ -23,6 +24,7 @@ from pbgen.compiler.formulas.algebra import (
 )
 from pbgen.compiler.formulas.extents import Extent, product, quotient
 from pbgen.compiler.formulas.rules import Member
+from pbgen.errors import CompileError
 
 LARGEST_CODELET = 64
 
@@ -53,6 +55,9 @@ def factors(
             left = product(before, *(other.shape[1] for other in formula.parts[:k]))
             right = product(*(other.shape[0] for other in formula.parts[k + 1 :]), after)
             yield from factors(part, choose, left, right)
+    elif isinstance(formula, Matrix) and formula.entries.size > 4 * LARGEST_CODELET**2:
+        rows, columns = formula.shape
+        raise CompileError(f"a dense {rows} x {columns} matrix is too large; it needs a rule")
     elif not isinstance(formula, I):
         yield Factor(before, formula, after)
 
@@ -128,7 +133,7 @@ class Stage(Settled):
         core = factor.core
         is_empty = not (self.kernel or self.moves or self.on_load)
         axes = core.axes if isinstance(core, Diagonal | Stride) else core.shape[1:]
-        if self.is_opaque or not (is_empty or not _must_come_first(core)):
+        if self.is_opaque or (_must_come_first(core) and not is_empty):
             return False
         if self.kernel and not isinstance(core, Diagonal | Stride):
             return False

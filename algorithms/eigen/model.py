@@ -1,0 +1,80 @@
+"""Where the search starts."""
+
+import numpy as np
+
+from pbgen.lang import Machine, Seed
+
+from .bisection import bisection_of_some, bisection_of_some_pairs, bisection_values
+from .dense import banded_values, blocked_pairs, blocked_values, fused_pairs, fused_values
+from .divide import divide_and_conquer, divide_and_conquer_ends, divide_and_conquer_values
+from .qr import qr, qr_ends, qr_values
+from .stacks import pairs_in_lanes, pairs_one_by_one, values_in_lanes, values_one_by_one
+from .subsets import from_all_pairs, from_all_values
+from .transforms import (
+    eigenpairs,
+    eigenvalues,
+    some_pairs,
+    some_values,
+    stacked_pairs,
+    stacked_values,
+    tridiagonal,
+    tridiagonal_ends,
+    tridiagonal_values,
+)
+
+
+@tridiagonal.model
+def divide_once_roots_fill_vectors(machine: Machine, dtype: np.dtype) -> Seed:
+    """A rotation waits for a square root and a division. The secular equation's do not wait."""
+    return Seed({0: qr, max(2 * machine.lanes(dtype), 12): divide_and_conquer})
+
+
+@tridiagonal_ends.model
+def divide_ends_alike(machine: Machine, dtype: np.dtype) -> Seed:
+    return Seed({0: qr_ends, max(2 * machine.lanes(dtype), 12): divide_and_conquer_ends})
+
+
+@tridiagonal_values.model
+def bisect_a_few_vectors(machine: Machine, dtype: np.dtype) -> Seed:
+    """For each row, bisection takes 3 cycles a bit for a vector, and QR 30 cycles for one."""
+    lanes, bits = machine.lanes(dtype), np.finfo(dtype).nmant
+    few = {lanes + 1: bisection_values} if 3 * bits < 30 * lanes else {}
+    return Seed({0: qr_values, **few, 12 * lanes: divide_and_conquer_values})
+
+
+@some_values.model
+def bisect_a_small_share(dtype: np.dtype) -> Seed:
+    """A bit of bisection costs a third of a division; the secular equation, some five in all."""
+    return Seed({0: bisection_of_some, 256 * 15 // np.finfo(dtype).nmant: from_all_values})
+
+
+@some_pairs.model
+def iterate_on_a_small_share() -> Seed:
+    return Seed({0: bisection_of_some_pairs, 48: from_all_pairs})
+
+
+def _outgrows(capacity: int, dtype: np.dtype) -> int:
+    """The side of a triangle."""
+    return int((2 * capacity / dtype.itemsize) ** 0.5)
+
+
+@eigenpairs.model
+def block_what_outgrows_the_second_cache(machine: Machine, dtype: np.dtype) -> Seed:
+    return Seed({0: fused_pairs, _outgrows(machine.l2_bytes, dtype): blocked_pairs})
+
+
+@eigenvalues.model
+def band_what_outgrows_the_last_cache(machine: Machine, dtype: np.dtype) -> Seed:
+    blocks, bands = (_outgrows(c, dtype) for c in (machine.l2_bytes, machine.last_level_bytes))
+    return Seed({0: fused_values, blocks: blocked_values, max(bands, blocks + 1): banded_values})
+
+
+@stacked_pairs.model
+def pairs_in_lanes_while_small(machine: Machine, dtype: np.dtype) -> Seed:
+    """Jacobi's method does about eight times the arithmetic, but on whole vectors."""
+    return Seed({0: pairs_in_lanes, 8 + machine.lanes(dtype): pairs_one_by_one})
+
+
+@stacked_values.model
+def values_in_lanes_while_small(machine: Machine, dtype: np.dtype) -> Seed:
+    return Seed({0: values_in_lanes, 12 + machine.lanes(dtype): values_one_by_one})

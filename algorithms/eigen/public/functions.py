@@ -1,0 +1,173 @@
+"""Eigenvalues and eigenvectors of symmetric and Hermitian matrices."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+from numpy.linalg import LinAlgError
+from numpy.typing import ArrayLike
+
+from pbgen.binding import Kernel
+
+from . import arguments
+from .requests import ALL, BISECTION, DIVIDE_AND_CONQUER, QR, TUNED
+
+__all__ = ["eigh", "eigh_tridiagonal", "eigvalsh", "eigvalsh_tridiagonal"]
+
+Method = Literal["qr", "bisection", "divide_and_conquer"] | None
+_METHODS = {None: TUNED, "qr": QR, "bisection": BISECTION, "divide_and_conquer": DIVIDE_AND_CONQUER}
+
+
+class EighResult(NamedTuple):
+    eigenvalues: ndarray
+    eigenvectors: ndarray
+
+
+def _kernels(name: str, chars: str = "fdFD") -> dict[np.dtype, Kernel]:
+    return {np.dtype(char): Kernel(f"{name}[{np.dtype(char)}]") for char in chars}
+
+
+_STACKED_PAIRS, _STACKED_VALUES = _kernels("stacked_pairs"), _kernels("stacked_values")
+_PAIRS, _VALUES = _kernels("eigenpairs"), _kernels("eigenvalues")
+_TRIDIAGONAL = _kernels("any_tridiagonal", "fd")
+_SLICED_UP_TO = 32  # a side at which a whole stack is solved sooner than its subsets one by one
+
+
+def _dense(a: Any, uplo: Any, by_index: Any, by_value: Any, has_vectors: bool, hints: Any) -> Any:
+    is_upper = (bool(hints) or type(uplo) is not str or uplo != "L") and arguments.is_upper(
+        uplo, **hints
+    )
+    if type(a) is not ndarray or a.dtype not in _PAIRS:
+        a = arguments.floating("a", a)
+    arguments.require_square(a)
+    lower = a.mT if is_upper else a
+    try:
+        if by_index is not None or by_value is not None:
+            return _subsets(
+                lower, *arguments.subset(a.shape[-1], by_index, by_value), has_vectors, is_upper
+            )
+        if has_vectors:
+            return _STACKED_PAIRS[a.dtype].stacked((lower, None, None, is_upper))
+        return _STACKED_VALUES[a.dtype].stacked((lower, None))
+    except LinAlgError as error:
+        raise arguments.explained(error, lower, is_upper) from None
+
+
+def _subsets(lower: ndarray, wanted: Any, most: int, has_vectors: bool, is_upper: bool) -> Any:
+    stack, n, dtype = lower.shape[:-2], lower.shape[-1], lower.dtype
+    if stack and n <= _SLICED_UP_TO and wanted[1:] == ALL[1:]:
+        own = slice(wanted.first, wanted.first + most)
+        if not has_vectors:
+            return _STACKED_VALUES[dtype].stacked((lower, None))[..., own].copy()
+        return [
+            x[..., own].copy() for x in _STACKED_PAIRS[dtype].stacked((lower, None, None, is_upper))
+        ]
+    w, v = (
+        np.empty((*stack, most), lower.real.dtype),
+        np.empty((*stack, n, most * has_vectors), dtype),
+    )
+    found = np.empty((*stack, 1), np.int64)
+    for at in np.ndindex(stack):
+        if has_vectors:
+            _PAIRS[dtype](lower[at], w[at], v[at], found[at], wanted, is_upper)
+        else:
+            _VALUES[dtype](lower[at], w[at], found[at], wanted)
+    count = found.max(initial=0) if found.size else most
+    if (found != count).any():
+        raise ValueError(
+            f"the matrices have from {found.min()} to {count} eigenvalues in that range"
+        )
+    return (_first(w, count), _first(v, count)) if has_vectors else _first(w, count)
+
+
+def _first(x: ndarray, count: Any) -> ndarray:
+    return x if x.shape[-1] == count else x[..., :count].copy()
+
+
+def eigh(
+    a: ArrayLike,
+    UPLO: str = "L",
+    *,
+    subset_by_index: Sequence[int] | None = None,
+    subset_by_value: Sequence[float] | None = None,
+    eigvals_only: bool = False,
+    **hints: Any,
+) -> Any:
+    """Returns the rising eigenvalues of a Hermitian matrix, or of each in a stack, and the
+    eigenvectors as columns. Only one triangle is read.
+
+    As numpy.linalg.eigh. A subset is as in scipy.linalg.eigh: the first and the last index, or the
+    values in (low, high].
+
+    >>> w, v = eigh([[2, 0], [1, 2]])
+    >>> w, abs(v).round(3).tolist()
+    (array([1., 3.]), [[0.707, 0.707], [0.707, 0.707]])
+    """
+    result = _dense(a, UPLO, subset_by_index, subset_by_value, not eigvals_only, hints)
+    return result if eigvals_only else EighResult(*result)
+
+
+def eigvalsh(
+    a: ArrayLike,
+    UPLO: str = "L",
+    *,
+    subset_by_index: Sequence[int] | None = None,
+    subset_by_value: Sequence[float] | None = None,
+    **hints: Any,
+) -> ndarray:
+    """Returns the eigenvalues that `eigh` does.
+
+    >>> eigvalsh([[2, 0], [1, 2]], subset_by_value=(2, np.inf)).round(9)
+    array([3.])
+    """
+    return _dense(a, UPLO, subset_by_index, subset_by_value, False, hints)
+
+
+def eigh_tridiagonal(
+    d: ArrayLike,
+    e: ArrayLike,
+    eigvals_only: bool = False,
+    select: str = "a",
+    select_range: Sequence[float] | None = None,
+    check_finite: bool = True,
+    tol: float = 0.0,
+    lapack_driver: str = "auto",
+    *,
+    method: Method = None,
+) -> Any:
+    """Returns the rising eigenvalues, and the eigenvectors as columns, of the symmetric matrix with
+    the diagonal `d` and `e` beside it.
+
+    As scipy.linalg.eigh_tridiagonal. `method` names one algorithm, instead of the tuned hybrid.
+
+    >>> eigh_tridiagonal([2, 2], [1], select="i", select_range=(0, 0))[0].round(9)
+    array([1.])
+    """
+    if not (method is None or isinstance(method, str)) or method not in _METHODS:
+        raise ValueError(f"method must be one of {', '.join(map(repr, _METHODS))}, not {method!r}")
+    d, e = arguments.diagonals(d, e)
+    wanted, most = arguments.selection(len(d), select, select_range)
+    w, v = np.empty(most, d.dtype), np.empty((len(d), 0 if eigvals_only else most), d.dtype)
+    found = np.empty(1, np.int64)
+    _TRIDIAGONAL[d.dtype](d, e, w, v, found, wanted, _METHODS[method])
+    return _first(w, found[0]) if eigvals_only else (_first(w, found[0]), _first(v, found[0]))
+
+
+def eigvalsh_tridiagonal(
+    d: ArrayLike,
+    e: ArrayLike,
+    select: str = "a",
+    select_range: Sequence[float] | None = None,
+    check_finite: bool = True,
+    tol: float = 0.0,
+    lapack_driver: str = "auto",
+    *,
+    method: Method = None,
+) -> ndarray:
+    """Returns the eigenvalues that `eigh_tridiagonal` does.
+
+    >>> eigvalsh_tridiagonal([2, 2], [1]).round(9)
+    array([1., 3.])
+    """
+    return eigh_tridiagonal(d, e, True, select, select_range, method=method)

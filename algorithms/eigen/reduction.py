@@ -1,0 +1,135 @@
+"""Householder's reduction to tridiagonal form, from the last row up, so that every vector is a row.
+
+A step makes a reflector I - v v* of the last row and leaves v there. It changes the rest by
+v w* + w v*, where w = a v - (v* a v / 2) v. That change is put off: until the next step's pass
+over the matrix, or until a block of them can go as one matrix product (Dongarra, Sorensen and
+Hammarling, 1989).
+"""
+
+from typing import Any
+
+from pbgen.lang import (
+    In,
+    View,
+    checkpoint,
+    copy,
+    fill,
+    function,
+    inline,
+    lanes,
+    parallel_range,
+    part,
+    scratch,
+    sqrt,
+    workers,
+)
+
+from ..matmul.elements import parts, reals
+from ..matmul.microkernel import in_tiles
+from ..matmul.padding import odd_vectors, whole_vectors
+from ..matmul.symmetric import update_lower
+from .hermitian import mirror_squares, times_vector
+from .rows import add_multiple, conjugate_into, dot, make_reflector
+
+
+def new_rows(count: int, a: View) -> View:
+    return scratch(a.dtype, count, odd_vectors(a.shape[0], a.dtype))
+
+
+@function
+def take_row(a: View, m: int, pairs: In, v: View, d: View, e: View) -> None:
+    """Applies the pairs (u, w) that are pending to row m, and makes its reflector."""
+    end, weights = whole_vectors(m + 1, a.dtype), scratch(a.dtype, 1, len(pairs))
+    conjugate_into(v[:end], a[m, :end])
+    for j in range(len(pairs)):
+        weights[0, j] = pairs[j ^ 1, m].conjugate()
+    subtract_rows(v[:end], weights, pairs)
+    d[m] = v[m].real
+    fill(reals(v[m:end]), 0)
+    if m > 0:
+        e[m - 1] = make_reflector(v[:m])
+    copy(reals(v[:end]), reals(a[m, :end]))
+
+
+@inline
+def subtract_rows(y: View, weights: View, rows: View) -> None:
+    one = y.real.dtype.type(1)
+    if len(rows) > 0:
+        in_tiles(weights, reals(rows[:, : len(y)]), reals(y.reshape(1, len(y))), -one, one)
+
+
+@inline
+def partner(a: View, m: int, v: View, w: View, pairs: View, partial: View, updates: bool) -> None:
+    """Makes w. Tasks take equal areas of the triangle, and go up and down it by turns, so that each
+    starts on what it has in its cache."""
+    side, end = lanes(a.dtype), whole_vectors(m, a.dtype)
+    pieces = min(workers(m * m * parts(a.dtype) // lanes(a.dtype)), len(partial))
+    for piece in parallel_range(pieces):
+        start, stop = [
+            int(sqrt((piece + q) / pieces) * float(end // side) + 0.5) * side for q in range(2)
+        ]
+        p = (w if piece == 0 else partial[piece])[:end]
+        fill(reals(p), 0)
+        times_vector(
+            a, start, stop, v, p, (pairs[0], pairs[1]) if updates else (), updates, m % 2 == 0
+        )
+        if not updates:
+            correct(p, v, pairs[part(len(pairs), pieces, piece, 2)])
+    for piece in range(1, pieces):
+        add_multiple(w[:end], w.real.dtype.type(1), partial[piece])
+    fill(reals(w[m : whole_vectors(m + 1, a.dtype)]), 0)
+    add_multiple(w[:end], -dot(v[:end], w[:end]).real / 2, v)
+
+
+@function
+def correct(p: View, v: In, pairs: In) -> None:
+    """For the pairs that the matrix has not yet had."""
+    weights = scratch(p.dtype, 1, len(pairs))
+    for j in range(len(pairs)):
+        weights[0, j] = dot(pairs[j ^ 1, : len(p)], v)
+    subtract_rows(p, weights, pairs)
+
+
+@inline
+def partial_sums(a: View) -> View:
+    return new_rows(workers(len(a) * len(a)), a)
+
+
+@function
+def unblocked(a: View, n: int, d: View, e: View) -> None:
+    """Of the first n rows."""
+    rows, partial = new_rows(4, a), partial_sums(a)
+    pending, fresh = rows[:2], rows[2:]
+    fill(reals(rows), 0)
+    for m in reversed(range(n)):
+        take_row(a, m, pending, fresh[0], d, e)
+        pending[0, m], pending[1, m] = 0, 0  # that row holds its reflector now
+        partner(a, m, fresh[0], fresh[1], pending, partial, True)
+        pending, fresh = fresh, pending
+        if m % 64 == 63:
+            checkpoint()
+
+
+@function
+def blocked(a: View, n: int, d: View, e: View, block: int, least: int) -> None:
+    """Until `least` rows are left."""
+    pairs, swapped, partial = new_rows(2 * block, a), new_rows(2 * block, a), partial_sums(a)
+    while n - block >= least:
+        for j in range(block):
+            m = n - 1 - j
+            take_row(a, m, pairs[: 2 * j], pairs[2 * j], d, e)
+            partner(a, m, pairs[2 * j], pairs[2 * j + 1], pairs[: 2 * j], partial, False)
+        n -= block
+        take_pairs(a[:n, :n], pairs, swapped)
+        mirror_squares(a[:n, :n], lanes(a.dtype))
+    unblocked(a, n, d, e)
+
+
+@inline
+def take_pairs(a: View, pairs: View, swapped: Any) -> None:
+    """Takes u w* + w u* from the lower triangle, for each pair of rows."""
+    n, one = len(a), a.real.dtype.type(1)
+    for j in range(len(pairs)):
+        conjugate_into(swapped[j, :n], pairs[j ^ 1, :n])
+    update_lower(pairs[:, :n].T, swapped[: len(pairs), :n], a, -one, one)
+    checkpoint()
