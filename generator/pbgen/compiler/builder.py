@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from pbgen.compiler import ir, operations
@@ -139,7 +139,8 @@ class Builder:
         self.require_in_scope(*statement.inputs)
         if not isinstance(statement, ir.For):
             self.bind(*statement.binds)
-        self.region.statements.append(replace(statement, position=self.position))
+        object.__setattr__(statement, "position", self.position)  # it is new, and copying is slow
+        self.region.statements.append(statement)
 
     def let(self, value: ir.Expr, name: str = "") -> ir.Var:
         variable = ir.Var(value.type, name)
@@ -154,7 +155,9 @@ class Builder:
         result: Type | None = None,
         attribute: Any = None,
     ) -> ir.Var | None:
-        operations.check(name, subject, [x.type for x in operands], self.host.target.vector_bytes)
+        operations.check(
+            name, subject, tuple(x.type for x in operands), self.host.target.vector_bytes
+        )
         result = result or operations.type_of(operations.OPERATIONS[name].result, subject)
         operation = ir.Op(name, subject, operands, result, attribute)
         if result:

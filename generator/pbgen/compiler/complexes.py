@@ -1,5 +1,6 @@
 """Complex numbers. They exist only while staging: the IR sees their two parts."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,6 +77,7 @@ def is_complex(number: Any) -> bool:
     return isinstance(number, (Complex, *COMPLEX))
 
 
+@cache
 def real_dtype(dtype: Any) -> np.dtype:
     """That of a complex dtype's parts. Any other dtype is its own."""
     return np.dtype(dtype).type().real.dtype

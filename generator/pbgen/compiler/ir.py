@@ -147,16 +147,16 @@ def walk(body: list[Stmt]) -> Iterator[Stmt]:
 
 
 def subexpressions(*roots: Expr) -> list[Expr]:
-    found: list[Expr] = []
-    for root in roots:
-        found.append(root)
-        if isinstance(root, Op):
-            found += subexpressions(*root.operands)
+    found, waiting = [], list(roots[::-1])
+    while waiting:
+        found.append(node := waiting.pop())
+        if type(node) is Op:
+            waiting += node.operands[::-1]
     return found
 
 
 def reads(*roots: Expr) -> list[Var]:
-    return [node for node in subexpressions(*roots) if isinstance(node, Var)]
+    return [node for node in subexpressions(*roots) if type(node) is Var]
 
 
 def free_variables(body: list[Stmt]) -> list[Var]:

@@ -11,6 +11,7 @@ vector layer), `r` (the result's C type) and `a` (the operation's attribute).
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from pbgen.compiler.types import BOOL, INDEX, Type, pointer
@@ -133,6 +134,7 @@ OPERATIONS = {
 FRAMED = ("scratch", "recall")  # what these give lasts until the function returns
 
 
+@cache
 def type_of(letter: str, subject: Type) -> Type | None:
     """The type that a letter of a signature stands for, if it stands for one."""
     match letter:
@@ -149,7 +151,8 @@ def type_of(letter: str, subject: Type) -> Type | None:
     return {"i": INDEX, "b": BOOL}.get(letter)
 
 
-def check(name: str, subject: Type, operands: list[Type], vector_bytes: int) -> None:
+@cache
+def check(name: str, subject: Type, operands: tuple[Type, ...], vector_bytes: int) -> None:
     """Refuses an operation on types that it is not defined for."""
     operation = OPERATIONS[name]
     if subject.kind not in operation.kinds or subject.dtype.kind not in operation.elements:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import product
 
 from pbgen.compiler import ir
@@ -82,6 +83,19 @@ def print_type_test(function: ir.Function, read_only: Sequence[bool]) -> str:
     return f'{includes}#line 1 "declaration of {name}"\n_Static_assert({test}, "");\n'
 
 
+@cache
+def _spelling(type_: Type) -> tuple[str, str | None]:
+    """A type's name, and the typedef that it needs."""
+    if type_.kind == "mask":
+        return f"pb_m{type_.bits}", None
+    element = _ELEMENTS.get(type_.dtype.name, f"{type_.dtype}_t")
+    if type_.kind == "vector":
+        name = f"pb_{type_.dtype.kind}{type_.bits}x{type_.lanes}"
+        return name, f"typedef PB_VECTOR({element}, {type_.lanes}) {name};"
+    return f"{element} *" if type_.kind == "pointer" else element, None
+
+
+@cache
 def _suffix(type_: Type) -> str:
     element = f"{type_.dtype.kind}{type_.bits}"
     return {"vector": f"v{element}", "mask": f"m{type_.bits}"}.get(type_.kind, element)
@@ -120,15 +134,10 @@ class _Unit:
         return "\n\n".join([head, *definitions]) + "\n"
 
     def type(self, type_: Type) -> str:
-        if type_.kind == "mask":
-            return f"pb_m{type_.bits}"
-        dtype = type_.dtype
-        element = _ELEMENTS.get(dtype.name, f"{dtype}_t")
-        if type_.kind == "vector":
-            name = f"pb_{dtype.kind}{type_.bits}x{type_.lanes}"
-            self.declarations[f"typedef PB_VECTOR({element}, {type_.lanes}) {name};"] = None
-            return name
-        return f"{element} *" if type_.kind == "pointer" else element
+        name, typedef = _spelling(type_)
+        if typedef:
+            self.declarations[typedef] = None
+        return name
 
     def typed(self, type_: Type, name: str) -> str:
         return f"{self.type(type_)} {name}".replace("* ", "*")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from pbgen.compiler import ir, printer, tables
 from pbgen.compiler.cases import Case
@@ -31,6 +32,10 @@ class Program:
 
     def sources(self) -> dict[str, str]:
         """The generated C, by file name."""
+        return self._sources
+
+    @cached_property
+    def _sources(self) -> dict[str, str]:
         units: dict[str, list[ir.Function]] = {}
         for function in self.functions():
             units.setdefault(f"{function.unit}.c", []).append(function)

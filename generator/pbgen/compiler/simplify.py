@@ -5,6 +5,8 @@ The C compiler would make the same machine code of either; nothing here reorders
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from operator import is_
+from typing import Any
 
 from pbgen.compiler import ir
 from pbgen.compiler.operations import OPERATIONS
@@ -17,6 +19,11 @@ def simplify(body: list[ir.Stmt]) -> list[ir.Stmt]:
     body = _forward_copies(body, {}, _assigned(body))
     uses = Counter(var for statement in ir.walk(body) for var in ir.reads(*statement.inputs))
     return _fold_temporaries(body, uses)
+
+
+def _rebuilt(statement: ir.Stmt, inputs: tuple[ir.Expr, ...], bodies: tuple[Any, ...]) -> ir.Stmt:
+    is_same = not bodies and all(map(is_, inputs, statement.inputs))
+    return statement if is_same else replace(statement, inputs=inputs, bodies=bodies)
 
 
 def _effects(expression: ir.Expr) -> set[str]:
@@ -53,7 +60,11 @@ def _live(body: list[ir.Stmt]) -> set[ir.Var | None]:
 
 def _without_dead(body: list[ir.Stmt], live: set[ir.Var | None]) -> list[ir.Stmt]:
     return [
-        replace(statement, bodies=tuple(_without_dead(inner, live) for inner in statement.bodies))
+        _rebuilt(
+            statement,
+            statement.inputs,
+            tuple(_without_dead(inner, live) for inner in statement.bodies),
+        )
         for statement in body
         if _defines(statement) in live
     ]
@@ -88,7 +99,7 @@ def _forward_copies(
                 copies[copy] = original
                 continue
         bodies = tuple(_forward_copies(inner, copies, mutable) for inner in statement.bodies)
-        result.append(replace(statement, inputs=inputs, bodies=bodies))
+        result.append(_rebuilt(statement, inputs, bodies))
     return result
 
 
@@ -104,10 +115,10 @@ def _fold_temporaries(body: list[ir.Stmt], uses: Counter[ir.Var]) -> list[ir.Stm
             if variable in movable and (updates or not variable.name):
                 folded[variable] = movable.pop(variable)
                 del result[variable]
-        statement = replace(
+        statement = _rebuilt(
             statement,
-            inputs=tuple(ir.substitute(value, folded) for value in statement.inputs),
-            bodies=tuple(_fold_temporaries(inner, uses) for inner in statement.bodies),
+            tuple(ir.substitute(value, folded) for value in statement.inputs),
+            tuple(_fold_temporaries(inner, uses) for inner in statement.bodies),
         )
         defined = _defines(statement)
         if isinstance(statement, ir.Let) and defined:

@@ -1,8 +1,9 @@
 """Finds the syntax tree of an author's function."""
 
 import ast
+import inspect
 import linecache
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import CodeType
 from typing import Any
 
@@ -20,8 +21,12 @@ def position_of(function: Any) -> Position:
 
 
 def syntax(function: Any) -> ast.FunctionDef | ast.Lambda:
-    code: CodeType = function.__code__
-    found = _functions("".join(linecache.getlines(code.co_filename))).get(code.co_firstlineno, [])
+    return _syntax(function.__code__.co_filename, function.__code__)
+
+
+@lru_cache(maxsize=4096)
+def _syntax(file: str, code: CodeType) -> ast.FunctionDef | ast.Lambda:
+    found = _functions("".join(linecache.getlines(file))).get(code.co_firstlineno, [])
     # Several lambdas can start on one line: ours is the innermost that holds all of our code.
     spans = [(line, column) for line, _, column, end in code.co_positions() if line and end]
     lambdas = [
@@ -32,7 +37,7 @@ def syntax(function: Any) -> ast.FunctionDef | ast.Lambda:
     ]
     named = [node for node in found if getattr(node, "name", None) == code.co_name]
     if not (named or lambdas):
-        raise CompileError(f"the source of {function.__qualname__} is not in a file")
+        raise CompileError(f"the source of {code.co_qualname} is not in a file")
     return (named or lambdas)[-1]
 
 
@@ -59,3 +64,7 @@ def _functions(text: str) -> dict[int, list[ast.FunctionDef | ast.Lambda]]:
             first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
             found.setdefault(first, []).append(node)
     return found
+
+
+signature = lru_cache(maxsize=4096)(inspect.signature)
+annotations = lru_cache(maxsize=4096)(partial(inspect.get_annotations, eval_str=True))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ class Instance:
     dtype: np.dtype
     level: float | None = None
 
-    @property
+    @cached_property
     def name(self) -> str:
         level = "" if self.level is None else f",{self.level:.12g}"
         return f"{self.transform.name}[{self.dtype}{level}]"

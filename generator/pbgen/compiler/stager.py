@@ -1,6 +1,5 @@
 """Stages the functions of one instance: its rules, its features and the helpers that they call."""
 
-import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -204,7 +203,7 @@ class Stager:
         has_levels = isinstance(callee, Transform) and callee.accuracy
         asked = {k: keywords.pop(k) for k in ("accuracy", "verify") if has_levels and k in keywords}
         try:
-            bound = inspect.signature(body).bind(*arguments, **keywords)
+            bound = source.signature(body).bind(*arguments, **keywords)
         except TypeError as error:
             raise CompileError(f"{body.__name__}(): {error}") from None
         bound.apply_defaults()
@@ -240,7 +239,7 @@ class Stager:
         dispatch.call(self.workshop.selector_of(callee), [*inputs, lower(recursive, BOOL)])
 
     def _call_function(self, helper: Helper, arguments: dict[str, Any]) -> Any:
-        notes = inspect.get_annotations(helper.body, eval_str=True)
+        notes = source.annotations(helper.body)
         marks = {name: getattr(notes.get(name), "__metadata__", ()) for name in arguments}
         arguments = {name: _as_marked(_frozen(x), marks[name]) for name, x in arguments.items()}
         shapes: dict[str, forms.Form] = {}

@@ -51,10 +51,12 @@ def as_dtype(spelling: Any) -> np.dtype:
     return dtype
 
 
+@cache
 def scalar(dtype: Any) -> Type:
     return Type("scalar", as_dtype(dtype))
 
 
+@cache
 def pointer(dtype: Any) -> Type:
     return Type("pointer", as_dtype(dtype))
 

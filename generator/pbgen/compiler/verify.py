@@ -47,9 +47,10 @@ class _Verifier:
     def statement(self, node: ir.Stmt, scope: set[ir.Var], labels: dict[ir.Label, bool]) -> None:
         for expression in ir.subexpressions(*node.inputs):
             if isinstance(expression, ir.Var):
-                _require(expression in scope, f"{expression} is out of scope")
+                if expression not in scope:
+                    raise CompileError(f"{expression} is out of scope")
             elif isinstance(expression, ir.Op):
-                operands = _types(expression.operands)
+                operands = tuple(_types(expression.operands))
                 operations.check(expression.name, expression.subject, operands, self.vector_bytes)
         _require(self.bound.isdisjoint(node.binds), "a variable is bound twice")
         self.bound.update(node.binds)
@@ -77,7 +78,8 @@ class _Verifier:
                 expected = list(self.function.results)
             case ir.Jump():
                 _require(node.label in labels and labels[node.label] >= node.again, "no such label")
-        _require(given == expected, f"expected {expected}, not {given}")
+        if given != expected:
+            raise CompileError(f"expected {expected}, not {given}")
 
 
 def _types(expressions: Iterable[ir.Expr]) -> list[Type]:
