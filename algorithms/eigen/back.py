@@ -26,7 +26,7 @@ from pbgen.lang import (
 
 from ..matmul.elements import ceiling, read, reals, span
 from ..matmul.microkernel import in_tiles
-from ..matmul.padding import whole_vectors
+from ..matmul.padding import padded_rows, whole_vectors
 from .rows import conjugate_into, dot
 
 
@@ -50,7 +50,12 @@ def to_columns(z: View, rows: View, v: View, act: Callable[[View], Any]) -> None
 def gather_columns(z: In, rows: In, panel: View) -> None:
     """Spare columns repeat the last."""
     (n, width), side = panel.shape, lanes(z.dtype)
-    for j in range(0, width, side) if panel.dtype == z.dtype else ():
+    if panel.dtype != z.dtype:
+        for i in range(n):
+            for j in range(width):
+                panel[i, j] = z[rows[min(j, len(rows) - 1)], i]
+        return
+    for j in range(0, width, side):
         for i in range(0, n, side):
             square = transpose(
                 [read(z[rows[min(j + q, len(rows) - 1)]], i, False) for q in range(side)]
@@ -58,9 +63,6 @@ def gather_columns(z: In, rows: In, panel: View) -> None:
             for q in unroll(side):
                 if i + q < n:
                     store(panel[i + q], j, square[q])
-    for i in range(n) if panel.dtype != z.dtype else ():
-        for j in range(width):
-            panel[i, j] = z[rows[min(j, len(rows) - 1)], i]
 
 
 @function
@@ -82,7 +84,7 @@ class Reflectors(NamedTuple):
 @inline
 def in_blocks(a: View, band: int, block: int) -> Reflectors:
     n, is_complex = len(a), a.dtype.kind == "c"
-    conjugates = scratch(a.dtype, n, a.strides[0])[:, :n] if is_complex else a
+    conjugates = padded_rows(a.dtype, n, n) if is_complex else a
     made = Reflectors(a, conjugates, scratch(a.dtype, n, block), band)
     for task in parallel_range(ceiling(max(n - band, 0), block), workers(n * n * block // 64) > 1):
         prepare(made, span(band + task * block, block, n))

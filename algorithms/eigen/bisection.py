@@ -32,7 +32,8 @@ from .scaling import epsilon, magnitude, tiny, unit_of
 from .transforms import some_pairs, some_values, tridiagonal, tridiagonal_values
 
 CHAINS = 2  # of vectors, to hide their latency
-WELL_CONDITIONED = 1e-4
+SMALL_VALUE, SMALL_COUPLING = 1e-4, 1e-8  # beside the bound
+MARGIN = 1 + 1 / 16  # for what rounding adds to the bound
 
 
 @function
@@ -41,7 +42,7 @@ def count_up_to(d: In, e: In, x: Scalar) -> int:
     count, pivot, least = 0, d.dtype.type(1), tiny(d.dtype)
     for i in range(len(d)):
         pivot = (d[i] - x) - (e[i - 1] * e[i - 1] / pivot if i > 0 else 0)
-        pivot = -least if abs(pivot) < least else pivot
+        pivot = max(pivot, least) if pivot > 0 else min(pivot, -least)
         count += pivot < 0
     return count
 
@@ -51,7 +52,7 @@ def counts_below(d: View, squares: View, points: list[Vector]) -> list[Vector]:
     """The same without a division, as the changes of sign among the leading minors. No square is
     below about eps^2, which bounds how soon those can underflow."""
     bits, real = np.dtype(f"u{d.dtype.itemsize}"), np.finfo(d.dtype)
-    stretch = -real.minexp // (2 * real.nmant + 12)
+    stretch = -real.minexp // (2 * real.nmant + 12)  # a row loses at most so many bits
     minors = [[splat(0, d.dtype), splat(1, d.dtype)] for _ in points]
     counts = [splat(0, bits) for _ in points]
     for start in range(0, len(d), stretch):
@@ -85,7 +86,7 @@ def bisect(d: In, squares: In, w: View, first: int, bound: Scalar) -> None:
         numbers = [
             lane_numbers(index) + index.type(first + start + c * width) for c in range(CHAINS)
         ]
-        middles, step = [splat(0, d.dtype)] * CHAINS, 1.0625 * bound
+        middles, step = [splat(0, d.dtype)] * CHAINS, MARGIN * bound
         for _ in range(np.finfo(d.dtype).nmant + 3):
             step, counts = step / 2, counts_below(d, squares, middles)
             for c, count in enumerate(counts):
@@ -141,10 +142,10 @@ def bisection(d: View, e: View, w: View, z: View, rows: View) -> Any:
 def bisection_values(d: View, e: View, w: View) -> Any:
     """Its errors are small only beside the largest eigenvalue, and it is never exact. So it leaves
     to other rules a matrix that is nearly singular, or that falls apart."""
-    small = WELL_CONDITIONED * bound_of(d, e)
-    if len(d) < 2 or min(abs(e[i]) for i in range(len(e))) <= WELL_CONDITIONED * small:
+    bound = bound_of(d, e)
+    if len(d) < 2 or min(abs(e[i]) for i in range(len(e))) <= SMALL_COUPLING * bound:
         return NotImplemented
-    if count_up_to(d, e, -small) != count_up_to(d, e, small):
+    if count_up_to(d, e, -SMALL_VALUE * bound) != count_up_to(d, e, SMALL_VALUE * bound):
         return NotImplemented
     by_bisection(d, e, w, 0)
     return None

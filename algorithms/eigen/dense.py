@@ -16,7 +16,7 @@ from pbgen.lang import (
 )
 
 from ..matmul.elements import parts
-from .back import in_blocks, reflect, to_columns, turn_rows
+from .back import Reflectors, in_blocks, reflect, to_columns, turn_rows
 from .bands import chase, new_band, reflectors_in, to_band, undo_chase
 from .hermitian import working_copy
 from .public.requests import TUNED, Wanted
@@ -75,10 +75,16 @@ def decompose(
     found[0] = len(rows)
     if v is not None:
         reflectors = in_blocks(work[:n, :n], b, REFLECTED)
-        steps = [lambda panel: turn_rows(panel, phases)] * (a.dtype.kind == "c")
-        steps += [lambda panel: undo_chase(kept, panel)] * (how == IN_TWO_STAGES)
-        steps += [lambda panel: reflect(reflectors, panel)]
-        to_columns(z, rows, v, lambda panel: [step(panel) for step in steps])
+        chased = kept if how == IN_TWO_STAGES else None
+        to_columns(z, rows, v, lambda panel: transform_back(panel, phases, chased, reflectors))
+
+
+def transform_back(panel: View, phases: View, chased: Any, reflectors: Reflectors) -> None:
+    if panel.dtype.kind == "c":
+        turn_rows(panel, phases)
+    if chased is not None:
+        undo_chase(chased, panel)
+    reflect(reflectors, panel)
 
 
 @function

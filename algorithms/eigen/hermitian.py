@@ -27,7 +27,7 @@ from pbgen.lang import (
 
 from ..matmul.copies import add_scaled
 from ..matmul.elements import Matrix, ceiling, parts, reals, span
-from ..matmul.padding import odd_vectors, whole_vectors
+from ..matmul.padding import padded_rows, whole_vectors
 from .rows import conjugate_into, parts_of, rescale, total_of, turned
 from .scaling import largest_in, require_finite, unit_of
 
@@ -38,7 +38,7 @@ STRIP = 64  # rows that a task copies
 def working_copy(a: View, conjugate: bool) -> tuple[View, Scalar]:
     """Scaled; and the factor that undoes that."""
     n, side = len(a), whole_vectors(len(a), a.dtype)
-    work = scratch(a.dtype, side, odd_vectors(side, a.dtype))[:, :side]
+    work = padded_rows(a.dtype, side, side)
     strips, threads = ceiling(n, STRIP), workers(n * n // 8) > 1
     sizes = scratch(a.real.dtype, strips)
     for strip in parallel_range(strips, threads):

@@ -27,7 +27,7 @@ from pbgen.lang import (
 )
 
 from ..matmul.elements import ceiling, evenly, span
-from ..matmul.padding import odd_vectors, whole_vectors
+from ..matmul.padding import odd_vectors, padded_rows, whole_vectors
 from ..matmul.transforms import gemm
 from .qr import sink
 from .rows import dot
@@ -166,10 +166,7 @@ def multiply_vectors(
             if kinds[rows[j]] == kind:
                 places[j], at = at, at + 1
         ends[kind] = at
-    left, right = [
-        scratch(z.dtype, height, odd_vectors(width, z.dtype))[:, :width]
-        for height, width in ((ends[BOTH], h), (k - ends[TOP], n - h))
-    ]
+    left, right = padded_rows(z.dtype, ends[BOTH], h), padded_rows(z.dtype, k - ends[TOP], n - h)
     pieces = tasks(k * n // 16)
     for piece in parallel_range(pieces):
         own = part(k, pieces, piece)

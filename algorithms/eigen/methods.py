@@ -4,7 +4,7 @@ import numpy as np
 
 from pbgen.lang import In, View, copy, function, scratch
 
-from ..matmul.padding import odd_vectors
+from ..matmul.padding import padded_rows
 from .bisection import by_bisection, with_vectors
 from .divide import in_halves, in_halves_by_ends
 from .public.requests import BISECTION, QR
@@ -38,7 +38,7 @@ def by_method(method: int, d: In, e: In, w: View, z: View, first: int) -> None:
             raise np.linalg.LinAlgError("inverse iteration did not converge")
         return
     values, places = scratch(d.dtype, n), scratch(int, n)
-    vectors = scratch(d.dtype, n, odd_vectors(n, d.dtype) * has_vectors)[:, : n * has_vectors]
+    vectors = padded_rows(d.dtype, n, n * has_vectors)
     if method == QR:
         by_rotations(d, e, values, vectors, places)
     elif has_vectors:

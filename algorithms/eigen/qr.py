@@ -48,9 +48,10 @@ def by_rotations(d: In, e: In, w: View, z: View, rows: View) -> None:
     beside, work = scratch(d.dtype, n), scratch(d.dtype, n, whole_vectors(width, d.dtype))
     copy(d, w)
     fill(work, 0)
-    for j in range(width * (n > 0)):
-        work[j if j + 1 < width else n - 1, j] = 1
-    for i in range(n):
+    if n > 0:
+        for j in range(width):
+            work[j if j + 1 < width else n - 1, j] = 1
+    for i in range(n):  # with no vectors to rotate, only the squares are needed
         entry = e[i] if i + 1 < n else 0
         beside[i] = entry if width > 0 else entry * entry
     top, sweeps = 0, 0
@@ -135,8 +136,8 @@ def sweep_of_squares(d: View, e: View) -> None:
             cosine, sine = pivot / length, e[i] / length
             gamma = multiply_add(cosine, d[i] - shift, -sine * before)
             pivot = gamma * (gamma * (length / pivot))
-        else:
-            gamma, pivot, cosine, sine = -before, cosine * e[i], 0, 1
+        else:  # a right angle; gamma is a multiple of the cosine, and must vanish with it
+            gamma, pivot, cosine, sine = 0, cosine * e[i], 0, 1
         d[i + 1] = before + (d[i] - gamma)
     d[0], e[0] = shift + gamma, sine * pivot
 

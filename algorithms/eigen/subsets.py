@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pbgen.lang import In, Scalar, View, copy, function, inline, scratch
 
-from ..matmul.padding import odd_vectors
+from ..matmul.padding import padded_rows
 from .back import to_columns
 from .bisection import count_up_to
 from .methods import by_method
@@ -41,7 +41,7 @@ def from_all_values(d: View, e: View, w: View, first: int) -> None:
 @some_pairs.fallback
 def from_all_pairs(d: View, e: View, w: View, z: View, first: int) -> None:
     values, rows = scratch(d.dtype, n), scratch(int, n)
-    vectors = scratch(d.dtype, n, odd_vectors(n, d.dtype))[:, :n]
+    vectors = padded_rows(d.dtype, n, n)
     tridiagonal(d, e, values, vectors, rows)
     copy(values[first : first + k], w)
     for j in range(k):
@@ -69,7 +69,7 @@ def solve(
     first = low + wanted.first
     count = max(min(high - first, len(w)), 0)
     w, rows = w[:count], scratch(int, count)
-    z = scratch(d.dtype, count * has_vectors, odd_vectors(n, d.dtype))[:, :n]
+    z = padded_rows(d.dtype, count * has_vectors, n)
     for j in range(count):
         rows[j] = j
     if method != TUNED:

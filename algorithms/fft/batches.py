@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from pbgen.lang import PowerOfTwo, Scalar, View, function, inline, knob, lanes, workers
+from pbgen.lang import In, PowerOfTwo, Scalar, View, function, inline, knob, lanes, scratch, workers
 
 from ..matmul.elements import Matrix, ceiling, has_dense_rows
 from .blocks import BLOCK, PANEL, block_height, each_block, with_dense_rows
-from .execution import any_columns, lines
+from .execution import any_columns, batch_of, columns, lines
 from .panels import panel_width
 from .passes import RADICES, only_pass, turning_radices
 from .planner import LONGEST_PANEL
@@ -43,8 +43,18 @@ def across(x: View, y: View, sign: int, scale: Scalar) -> None:
     """One line in each lane."""
     dtype, apart = x.dtype, n * y.strides[2] if suit_panels(x, y) else 1
     plan = plan_for(n, sign, False, largest_radix(apart, dtype), False, 0, dtype)
+    planes_at_once = BLOCK // max(x.shape[1] * n * dtype.itemsize, 1)
+    if planes_at_once > 1 and suit_panels(x, y) and x.shape[1] % lanes(dtype) == 0:
+        stacks = [batch_of(z.swapaxes(1, 2).dense()) for z in (x, y)]
+        each_block(stacks[0], stacks[1], planes_at_once, 1, lambda x, y: panels(plan, x, y, scale))
+        return
     width = panel_width(n, x.shape[1], 2 * PANEL if suit_panels(x, y) else BLOCK, dtype)
     each_block(x, y, width, lanes(dtype), lambda x, y: in_lanes(plan, x, y, scale))
+
+
+@function
+def panels(plan: Plan, x: In, y: View, scale: Scalar) -> None:
+    columns(plan, 0, x, scratch(x.dtype, *x.shape), y, scale)
 
 
 @inline

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from pbgen.lang import PowerOfTwo, View, inline, knob, lanes, parallel_range, part, scratch, tasks
+from pbgen.lang import PowerOfTwo, View, inline, knob, lanes, parallel_range, part, tasks
 
 from ..matmul.elements import ceiling, has_dense_rows, span
-from ..matmul.padding import odd_vectors
+from ..matmul.padding import padded_rows
 from .panels import move, panel_width
 from .transforms import dft
 
@@ -62,10 +62,8 @@ def has_even_rows(x: View) -> bool:
 def with_dense_rows(x: View, y: View, copies_in: bool, body: Body) -> None:
     """Calls `body` on them, or on copies."""
     copies_in, copies_out = copies_in or not has_even_rows(x), not has_even_rows(y)
-    source = scratch(x.dtype, len(x) * copies_in, odd_vectors(x.shape[1], x.dtype))[:, : x.shape[1]]
-    target = scratch(y.dtype, len(y) * copies_out, odd_vectors(y.shape[1], y.dtype))[
-        :, : y.shape[1]
-    ]
+    source = padded_rows(x.dtype, len(x) * copies_in, x.shape[1])
+    target = padded_rows(y.dtype, len(y) * copies_out, y.shape[1])
     if copies_in:
         move(x, source.strided())
     body(source if copies_in else x.dense(), target if copies_out else y.dense())

@@ -7,7 +7,7 @@ from pbgen.lang.formulas import Permute, multiply
 
 from ..matmul.elements import Matrix, ceiling, has_dense_rows, reals, span
 from ..matmul.microkernel import in_tiles
-from ..matmul.padding import odd_vectors, whole_vectors
+from ..matmul.padding import padded_rows, whole_vectors
 from .panels import clear_spare_lanes, fold, move, twiddle_and_transpose, unfold, weigh
 from .passes import first_pass, later_pass, turning_pass
 from .plans import (
@@ -86,7 +86,7 @@ def is_a_panel(step: Step, x: View) -> bool:
 
 @inline
 def new_panel(rows: int, columns: int, dtype: Any) -> View:
-    return scratch(dtype, rows, odd_vectors(columns, dtype))[:, : whole_vectors(columns, dtype)]
+    return padded_rows(dtype, rows, whole_vectors(columns, dtype))
 
 
 @inline
@@ -219,7 +219,7 @@ def bluestein(plan: Plan, at: int, x: View, y: View, scale: Scalar, threads: boo
 def bluestein_apart(plan: Plan, at: int, x: View, y: View, scale: Scalar) -> None:
     """Each half stays in the caches of one thread."""
     n, m, chirps = len(x), plan.step(at).factor, table_of(plan, plan.step(at))[::2]
-    halves = scratch(x.dtype, 2, odd_vectors(m, x.dtype))[:, :m]
+    halves = padded_rows(x.dtype, 2, m)
     for half in parallel_range(2):
         weigh(x, chirps[half], halves[half, :n], False, False)
         hankel(plan, at, half, halves[half], scratch(x.dtype, m), scale, False)

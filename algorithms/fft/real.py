@@ -16,12 +16,11 @@ from pbgen.lang import (
     inline,
     lasting,
     parallel_range,
-    scratch,
     workers,
 )
 
 from ..matmul.elements import Matrix, reals
-from ..matmul.padding import odd_vectors
+from ..matmul.padding import odd_vectors, padded_rows
 from .blocks import block_height, each_block, with_dense_rows
 from .kinds import HERMITIAN, REAL, TRIGONOMETRIC, Kinds
 from .reductions import Progression, Sweep
@@ -88,7 +87,7 @@ def reduce_block(kinds: Static[Kinds], job: Job, x: Matrix, y: View) -> None:
 @inline
 def reduce_rows(kinds: Kinds, job: Job, x: View, y: View) -> None:
     dtype = np.promote_types(x.dtype, np.complex64)
-    z = scratch(dtype, len(x), odd_vectors(job.length, dtype))[:, : job.length]
+    z = padded_rows(dtype, len(x), job.length)
     bits = workers(job.n).bit_length() - 1
     if not job.copies_in:
         for number in parallel_range(1 << bits):

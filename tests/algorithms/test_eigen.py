@@ -175,6 +175,36 @@ def test_a_range_of_values_is_open_below_and_closed_above(lib, method):
     assert np.allclose(w, [2, 3], rtol=1e-15)
 
 
+def test_a_range_of_values_holds_an_exact_zero_and_nothing_outside_it(lib):
+    assert lib.eigvalsh(np.diag([0.0, 1, 2]), subset_by_value=(-1e-300, 5)).tolist() == [0, 1, 2]
+    w = lib.eigvalsh(np.diag([1e-20] * 3 + [1.0] * 97), subset_by_value=(0, 0.5))
+    assert len(w) == 3 and (w > 0).all()
+
+
+@pytest.mark.parametrize("dtype", "df")
+def test_entries_whose_squares_are_about_to_underflow(lib, rng, dtype):
+    edge = np.sqrt(np.finfo(dtype).smallest_normal / np.finfo(dtype).eps)
+    e = np.where(rng.random((20_000, 7)) < 0.4, 1, edge) * 10 ** rng.uniform(-1, 1, (20_000, 7))
+    e[0] = [5.8 * edge, 2, 3, 2.8 * edge, 7.2 * edge, 0, 0]
+    d, e = (
+        (np.roll(e, 1, 0)[:, [*range(7), 0]] * (rng.random((20_000, 1)) < 0.3)).astype(dtype),
+        e.astype(dtype),
+    )
+    d[0] = 0
+    a = np.zeros((20_000, 8, 8), dtype)
+    a[:, range(8), range(8)], a[:, range(1, 8), range(7)] = d, e
+    exact = np.linalg.eigvalsh(np.where(a < 1e-12, 0, a).astype(float))
+    for method in METHODS:
+        errors = np.abs(lib.eigvalsh_tridiagonal(d, e, method=method) - exact).max(1)
+        assert errors[a.max((1, 2)) > 0.01].max() < 1000 * np.finfo(dtype).eps
+
+
+def test_stacks_of_tridiagonal_matrices_broadcast(lib, rng):
+    d, e = rng.random((2, 1, 9)), rng.random((3, 8))
+    w, v = lib.eigh_tridiagonal(d, e, select="i", select_range=(1, 2))
+    assert_solves(np.array([[dense(x[0], y) for y in e] for x in d]), w, v, first=1)
+
+
 def test_a_diagonal_matrix_is_exact(lib):
     for values in ([1.0] * 30, np.geomspace(1e-60, 1, 20), np.arange(200.0), [0.0] * 3):
         for a in (np.diag(values[::-1]), np.array([np.diag(values)] * 20)):
@@ -217,9 +247,8 @@ def test_an_entry_that_is_not_finite_is_named(lib, rng, n, bad):
         (lambda lib: lib.eigh([1, 2]), LinAlgError, "two-dimensional"),
         (lambda lib: lib.eigvalsh(np.ones((2, 3))), LinAlgError, "square"),
         (lambda lib: lib.eigh([[1]], "X"), ValueError, "UPLO"),
-        (lambda lib: lib.eigh([[1]], np.eye(1)), ValueError, "UPLO"),
-        (lambda lib: lib.eigh(np.eye(2), np.eye(2)), ValueError, "UPLO"),
-        (lambda lib: lib.eigh([[1]], b=[[1]]), TypeError, "unexpected keyword"),
+        (lambda lib: lib.eigh(np.eye(2), np.eye(2)), TypeError, "generalized"),
+        (lambda lib: lib.eigh([[1]], uplo="U"), TypeError, "unexpected keyword"),
         (lambda lib: lib.eigh(np.ones((1, 1), "e")), TypeError, "unsupported"),
         (lambda lib: lib.eigh(np.ma.ones((1, 1))), TypeError, "masked"),
         (lambda lib: lib.eigh([[1]], subset_by_index=(0, 1)), ValueError, "at most 0"),
@@ -233,10 +262,10 @@ def test_an_entry_that_is_not_finite_is_named(lib, rng, n, bad):
         ),
         (lambda lib: lib.eigh([[[1]], [[3]]], subset_by_value=(0, 2)), ValueError, "from 0 to 1"),
         (lambda lib: lib.eigh_tridiagonal([1, 2], [1, 2]), ValueError, "one more element"),
-        (lambda lib: lib.eigh_tridiagonal([[1]], []), ValueError, "1-D"),
+        (lambda lib: lib.eigh_tridiagonal(1, []), ValueError, "1-D"),
         (lambda lib: lib.eigh_tridiagonal([1j], []), TypeError, "real"),
-        (lambda lib: lib.eigh_tridiagonal([1], [], select="x"), ValueError, "select"),
-        (lambda lib: lib.eigh_tridiagonal([1], [], select="i"), ValueError, "two ends"),
+        (lambda lib: lib.eigh_tridiagonal([1], [], select=[]), ValueError, "select"),
+        (lambda lib: lib.eigh_tridiagonal([1], [], select="i"), ValueError, "select_range"),
         (lambda lib: lib.eigvalsh_tridiagonal([1], [], method="mrrr"), ValueError, "method"),
     ],
 )

@@ -8,7 +8,7 @@ from numpy.linalg import LinAlgError
 
 from .requests import ALL, Wanted
 
-_SELECTIONS = {"a": 0, "all": 0, 0: 0, "v": 1, "value": 1, 1: 1, "i": 2, "index": 2, 2: 2}
+_SELECTIONS = {"a": 0, "all": 0, "0": 0, "v": 1, "value": 1, "1": 1, "i": 2, "index": 2, "2": 2}
 
 
 def floating(name: str, a: Any) -> np.ndarray:
@@ -31,15 +31,17 @@ def require_square(a: np.ndarray) -> None:
         raise LinAlgError(f"Last 2 dimensions of the array must be square, not {a.shape[-2:]}")
 
 
-def is_upper(uplo: Any, lower: Any = None, **hints: Any) -> bool:
-    """SciPy's `lower` says the same. Its hints change nothing here."""
-    for name in hints.keys() - {"overwrite_a", "check_finite", "driver"}:
+def is_upper(uplo: Any, hints: dict[str, Any]) -> bool:
+    """SciPy's `lower` says the same. Its other keywords change nothing here."""
+    if "b" in hints or np.ndim(uplo) > 0:
+        raise TypeError("there is no generalized problem; the second argument is UPLO")
+    for name in hints.keys() - {"lower", "overwrite_a", "check_finite", "driver"}:
         raise TypeError(f"got an unexpected keyword argument '{name}'")
-    if not isinstance(uplo, str) or uplo.upper() not in ("L", "U"):
+    if uplo not in ("L", "U", "l", "u"):
         raise ValueError(f"UPLO argument must be 'L' or 'U', not {uplo!r}")
-    if lower and uplo.upper() == "U":
+    if hints.get("lower") and uplo in "Uu":
         raise ValueError("UPLO='U' and lower=True contradict each other")
-    return uplo.upper() == "U" or not (lower is None or lower)
+    return uplo in "Uu" or not hints.get("lower", True)
 
 
 def subset(n: int, by_index: Any, by_value: Any) -> tuple[Wanted, int]:
@@ -65,11 +67,13 @@ def subset(n: int, by_index: Any, by_value: Any) -> tuple[Wanted, int]:
 
 
 def selection(n: int, select: Any, select_range: Any) -> tuple[Wanted, int]:
-    kind = _SELECTIONS.get(select.lower() if isinstance(select, str) else select)
+    kind = _SELECTIONS.get(str(select).lower())
     if kind is None:
         raise ValueError(f"select must be 'a', 'v' or 'i', not {select!r}")
     if kind == 0:
         return ALL, n
+    if select_range is None:
+        raise ValueError(f"select={select!r} needs a select_range")
     return subset(n, None, select_range) if kind == 1 else subset(n, select_range, None)
 
 
@@ -77,10 +81,13 @@ def diagonals(d: Any, e: Any) -> tuple[np.ndarray, np.ndarray]:
     d, e = floating("d", d), floating("e", e)
     if "c" in (d.dtype.kind, e.dtype.kind):
         raise TypeError("a tridiagonal matrix must be real")
-    if d.ndim != 1 or e.ndim != 1:
-        raise ValueError(f"d and e must be 1-D, not of the shapes {d.shape} and {e.shape}")
-    if len(d) != len(e) + 1:
-        raise ValueError(f"d ({len(d)}) must have one more element than e ({len(e)})")
+    if d.ndim == 0 or e.ndim == 0:
+        raise ValueError(f"d and e must be at least 1-D, not of the shapes {d.shape} and {e.shape}")
+    if d.shape[-1] != e.shape[-1] + 1:
+        raise ValueError(f"d ({d.shape[-1]}) must have one more element than e ({e.shape[-1]})")
+    if d.shape[:-1] != e.shape[:-1]:
+        stack = np.broadcast_shapes(d.shape[:-1], e.shape[:-1])
+        d, e = (np.broadcast_to(x, (*stack, x.shape[-1])) for x in (d, e))
     return (d, e) if d.dtype == e.dtype else (d.astype(float), e.astype(float))
 
 
@@ -97,3 +104,20 @@ def explained(error: LinAlgError, lower: np.ndarray, is_upper: bool) -> LinAlgEr
     )
     place = (column, row) if is_upper else (row, column)
     return LinAlgError(f"{which} has an entry that is not finite, at {place}")
+
+
+def trimmed(w: np.ndarray, v: np.ndarray | None, found: np.ndarray, wanted: Wanted) -> Any:
+    """What was found, of results with room for more. No value may be rounded out of range."""
+    if is_by_value(wanted) and found.size:
+        count = found.max()
+        if (found != count).any():
+            raise ValueError(f"the matrices have from {found.min()} to {count} eigenvalues there")
+        with np.errstate(over="ignore", under="ignore"):
+            low, high = map(w.dtype.type, wanted[1:])
+            w = np.clip(w[..., :count], np.nextafter(low, high), high)
+        v = v if v is None or v.shape[-1] == count else v[..., :count].copy()
+    return w if v is None else (w, v)
+
+
+def is_by_value(wanted: Wanted) -> bool:
+    return (wanted.low, wanted.high) != (ALL.low, ALL.high)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pbgen.binding import Kernel
 
 from . import arguments
-from .requests import ALL, BISECTION, DIVIDE_AND_CONQUER, QR, TUNED
+from .requests import BISECTION, DIVIDE_AND_CONQUER, QR, TUNED
 
 __all__ = ["eigh", "eigh_tridiagonal", "eigvalsh", "eigvalsh_tridiagonal"]
 
@@ -35,9 +35,8 @@ _SLICED_UP_TO = 32  # a side at which a whole stack is solved sooner than its su
 
 
 def _dense(a: Any, uplo: Any, by_index: Any, by_value: Any, has_vectors: bool, hints: Any) -> Any:
-    is_upper = (bool(hints) or type(uplo) is not str or uplo != "L") and arguments.is_upper(
-        uplo, **hints
-    )
+    is_plain = not hints and type(uplo) is str and uplo == "L"
+    is_upper = False if is_plain else arguments.is_upper(uplo, hints)
     if type(a) is not ndarray or a.dtype not in _PAIRS:
         a = arguments.floating("a", a)
     arguments.require_square(a)
@@ -56,7 +55,7 @@ def _dense(a: Any, uplo: Any, by_index: Any, by_value: Any, has_vectors: bool, h
 
 def _subsets(lower: ndarray, wanted: Any, most: int, has_vectors: bool, is_upper: bool) -> Any:
     stack, n, dtype = lower.shape[:-2], lower.shape[-1], lower.dtype
-    if stack and n <= _SLICED_UP_TO and wanted[1:] == ALL[1:]:
+    if stack and n <= _SLICED_UP_TO and not arguments.is_by_value(wanted):
         own = slice(wanted.first, wanted.first + most)
         if not has_vectors:
             return _STACKED_VALUES[dtype].stacked((lower, None))[..., own].copy()
@@ -73,16 +72,7 @@ def _subsets(lower: ndarray, wanted: Any, most: int, has_vectors: bool, is_upper
             _PAIRS[dtype](lower[at], w[at], v[at], found[at], wanted, is_upper)
         else:
             _VALUES[dtype](lower[at], w[at], found[at], wanted)
-    count = found.max(initial=0) if found.size else most
-    if (found != count).any():
-        raise ValueError(
-            f"the matrices have from {found.min()} to {count} eigenvalues in that range"
-        )
-    return (_first(w, count), _first(v, count)) if has_vectors else _first(w, count)
-
-
-def _first(x: ndarray, count: Any) -> ndarray:
-    return x if x.shape[-1] == count else x[..., :count].copy()
+    return arguments.trimmed(w, v if has_vectors else None, found, wanted)
 
 
 def eigh(
@@ -116,7 +106,7 @@ def eigvalsh(
     subset_by_value: Sequence[float] | None = None,
     **hints: Any,
 ) -> ndarray:
-    """Returns the eigenvalues that `eigh` does.
+    """As `eigh`, for the eigenvalues alone.
 
     >>> eigvalsh([[2, 0], [1, 2]], subset_by_value=(2, np.inf)).round(9)
     array([3.])
@@ -147,11 +137,16 @@ def eigh_tridiagonal(
     if not (method is None or isinstance(method, str)) or method not in _METHODS:
         raise ValueError(f"method must be one of {', '.join(map(repr, _METHODS))}, not {method!r}")
     d, e = arguments.diagonals(d, e)
-    wanted, most = arguments.selection(len(d), select, select_range)
-    w, v = np.empty(most, d.dtype), np.empty((len(d), 0 if eigvals_only else most), d.dtype)
-    found = np.empty(1, np.int64)
-    _TRIDIAGONAL[d.dtype](d, e, w, v, found, wanted, _METHODS[method])
-    return _first(w, found[0]) if eigvals_only else (_first(w, found[0]), _first(v, found[0]))
+    stack, n = d.shape[:-1], d.shape[-1]
+    wanted, most = arguments.selection(n, select, select_range)
+    w, v = (
+        np.empty((*stack, most), d.dtype),
+        np.empty((*stack, n, 0 if eigvals_only else most), d.dtype),
+    )
+    found = np.empty((*stack, 1), np.int64)
+    for at in np.ndindex(stack) if stack else [()]:
+        _TRIDIAGONAL[d.dtype](d[at], e[at], w[at], v[at], found[at], wanted, _METHODS[method])
+    return arguments.trimmed(w, None if eigvals_only else v, found, wanted)
 
 
 def eigvalsh_tridiagonal(
@@ -165,7 +160,7 @@ def eigvalsh_tridiagonal(
     *,
     method: Method = None,
 ) -> ndarray:
-    """Returns the eigenvalues that `eigh_tridiagonal` does.
+    """As `eigh_tridiagonal`, for the eigenvalues alone.
 
     >>> eigvalsh_tridiagonal([2, 2], [1]).round(9)
     array([1., 3.])
