@@ -8,7 +8,7 @@ from ..matmul.elements import Matrix, ceiling, has_dense_rows
 from .blocks import BLOCK, PANEL, block_height, each_block, with_dense_rows
 from .execution import any_columns, batch_of, columns, lines
 from .panels import panel_width
-from .passes import RADICES, only_pass, turning_radices
+from .passes import RADICES, only_pass, whole_radices
 from .planner import LONGEST_PANEL
 from .plans import TURNING, Plan
 from .tables import plan_for
@@ -60,7 +60,7 @@ def panels(plan: Plan, x: In, y: View, scale: Scalar) -> None:
 @inline
 def in_lanes(plan: Plan, x: View, y: View, scale: Scalar) -> None:
     is_dense = has_dense_rows(x) and has_dense_rows(y) and len(x) % lanes(x.dtype) == 0
-    if is_dense and x.shape[1] in turning_radices(x.dtype):
+    if is_dense and x.shape[1] in whole_radices(x.dtype):
         only_pass(x.shape[1], x.dense(), y.dense(), plan.sign, scale)
     else:
         any_columns(plan, 0, x.T, y.T, scale)

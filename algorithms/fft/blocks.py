@@ -30,13 +30,17 @@ def each_block(x: View, y: View, most: int, unit: int, body: Body) -> None:
     height = max(min(most, ceiling(planes * lines, pieces * unit) * unit), 1)
     in_plane = ceiling(lines, height)
     pieces = min(pieces, planes * in_plane)
+    # Planes that interleave in memory go to one thread, or threads would write to the same lines.
+    interleave = abs(y.strides[0]) < abs(y.strides[1])
+    run = planes if interleave else in_plane
     for piece in parallel_range(pieces):
         own = part(planes * in_plane, pieces, piece)
-        plane, block = divmod(own.start, in_plane)
+        slow, fast = divmod(own.start, run)
         for _ in range(own.start, own.stop):
+            plane, block = (fast, slow) if interleave else (slow, fast)
             rows = span(block * height, height, lines)
             body(x[plane, rows], y[plane, rows])
-            plane, block = (plane + 1, 0) if block + 1 == in_plane else (plane, block + 1)
+            slow, fast = (slow + 1, 0) if fast + 1 == run else (slow, fast + 1)
 
 
 @inline
@@ -47,7 +51,7 @@ def block_height(x: View, y: View) -> int:
         return 1
     if has_dense_rows(x) and has_dense_rows(y):
         return ceiling(BLOCK, n * x.dtype.itemsize)
-    return min(panel_width(n, lines, PANEL // 2, x.dtype), 4 * lanes(x.dtype), ceiling(lines, 4))
+    return min(panel_width(n, lines, PANEL // 2, x.dtype), 4 * lanes(x.dtype))
 
 
 @inline

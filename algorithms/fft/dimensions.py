@@ -1,7 +1,9 @@
 """The rule `row_column` at run time. A block of planes has both its axes done while it is in a
 cache, so three dimensions take two passes over memory."""
 
-from pbgen.lang import Scalar, View, function, inline, scratch
+from typing import Any
+
+from pbgen.lang import Scalar, View, function, inline, lanes, scratch
 
 from ..matmul.elements import Matrix
 from .blocks import PANEL, Body, each_block
@@ -16,6 +18,8 @@ from .transforms import (
     trigonometric_2d,
 )
 
+FEW_LINES = 16
+
 
 @inline
 def each_stack(x: View, y: View, body: Body) -> None:
@@ -23,20 +27,33 @@ def each_stack(x: View, y: View, body: Body) -> None:
     each_block(x, y, max(PANEL // plane, 1), 1, body)
 
 
+@inline
+def rows(stack: View) -> View:
+    """Vectors run across lines, so a few rows in each of many planes are taken the other way."""
+    count, height, _ = stack.shape
+    return stack.swapaxes(0, 1) if height < min(count, FEW_LINES) else stack
+
+
+@inline
 def columns(stack: View) -> View:
-    return stack.swapaxes(1, 2)
+    """Unless they fill vectors where they lie, as `rows`."""
+    turned = stack.swapaxes(1, 2)
+    return turned if 2 * turned.shape[1] > lanes(stack.dtype) else rows(turned)
 
 
 @dft_2d.fallback
 def row_column(x: View, y: View, sign: int, scale: Scalar) -> None:
-    each_stack(x, y, lambda x, y: (dft(x, y, sign, scale), dft(columns(y), columns(y), sign, 1)))
+    each_stack(x, y, lambda x, y: then_columns(dft, x, y, sign, scale))
 
 
 @real_dft_2d.fallback
 def real_row_column(x: View, y: View, sign: int, scale: Scalar) -> None:
-    each_stack(
-        x, y, lambda x, y: (real_dft(x, y, sign, scale), dft(columns(y), columns(y), sign, 1))
-    )
+    each_stack(x, y, lambda x, y: then_columns(real_dft, x, y, sign, scale))
+
+
+def then_columns(first: Any, x: View, y: View, sign: int, scale: Scalar) -> None:
+    first(rows(x), rows(y), sign, scale)
+    dft(columns(y), columns(y), sign, 1)
 
 
 @hermitian_dft_2d.fallback
@@ -46,9 +63,9 @@ def column_row(x: View, y: View, sign: int, scale: Scalar) -> None:
 
 @function
 def through_scratch(x: Matrix, y: View, sign: int, scale: Scalar) -> None:
-    z = scratch(x.dtype, *x.shape)
+    z = scratch(x.dtype, *x.shape).strided()
     dft(columns(x), columns(z), sign, scale)
-    hermitian_dft(z, y, sign, 1)
+    hermitian_dft(rows(z), rows(y), sign, 1)
 
 
 @trigonometric_2d.fallback
@@ -57,5 +74,5 @@ def each_axis(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> N
 
 
 def both_axes(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> None:
-    trigonometric(x, y, kind, orthogonal, scale)
+    trigonometric(rows(x), rows(y), kind, orthogonal, scale)
     trigonometric(columns(y), columns(y), kind, orthogonal, 1)

@@ -5,7 +5,7 @@ import numpy as np
 from pbgen.lang import Machine, Seed
 
 from .batches import across, in_cache, in_panels
-from .real import hermitian_reduced, real_reduced, reduced
+from .real import hermitian_reduced, real_widened, reduced
 from .short import LONGEST_MATRIX, hermitian_codelet, multiplied, real_codelet
 from .transforms import dft, hermitian_dft, real_dft, trigonometric
 
@@ -23,7 +23,7 @@ def panels_once_a_line_outgrows_the_cache(machine: Machine, dtype: np.dtype) -> 
 
 @real_dft.model
 def real_by_length() -> Seed:
-    return Seed({0: real_codelet, LONGEST_MATRIX + 1: real_reduced})
+    return Seed({0: real_codelet, LONGEST_MATRIX + 1: real_widened})
 
 
 @hermitian_dft.model

@@ -19,6 +19,11 @@ def turning_radices(dtype: Any) -> list[int]:
     return [r for r in (4, 8, 16, 32) if r % lanes(dtype) == 0 and r <= 4 * max(lanes(dtype), 4)]
 
 
+def whole_radices(dtype: Any) -> list[int]:
+    """Those for an only_pass: the turning ones, and those too short to need vectors."""
+    return sorted({2, 3, 4, *turning_radices(dtype)})
+
+
 @inline
 def apply(formula: Formula, x: View, y: View, sign: int) -> None:
     for i in range(len(x)):
@@ -73,6 +78,6 @@ def turning_pass_of(r: Static[int], roots: In, x: In, y: View, sign: int) -> Non
 @function
 def only_pass(radix: int, x: In, y: View, sign: int, scale: Scalar) -> None:
     """Whole transforms of dense rows, one in each lane. The rows come in whole vectors."""
-    for r in turning_radices(x.dtype):
+    for r in whole_radices(x.dtype):
         if radix == r:
             multiply(scale * DFT(r), x.T, y.T, threads=False, whole=True, sign=-sign)

@@ -12,15 +12,18 @@ from pbgen.lang import (
     Static,
     View,
     cached,
+    copy,
     function,
     inline,
+    lanes,
     lasting,
     parallel_range,
     workers,
 )
 
-from ..matmul.elements import Matrix, reals
+from ..matmul.elements import Matrix, ceiling, reals
 from ..matmul.padding import odd_vectors, padded_rows
+from .batches import LONGEST_ACROSS, are_columns
 from .blocks import block_height, each_block, with_dense_rows
 from .kinds import HERMITIAN, REAL, TRIGONOMETRIC, Kinds
 from .reductions import Progression, Sweep
@@ -72,7 +75,15 @@ def by_reduction(
     second = roots_of(progressions[1], sign, scale.dtype) if progressions[1].length else first
     edge = real(math.sqrt(2)) if orthogonal else real(1)
     job = Job(kind, n, length, sign, scale * gain, edge, *copies, (first, second))
-    each_block(x, y, block_height(x, y), 1, lambda x, y: reduce_block(kinds, job, x, y))
+    # A short complex transform may want a line for each lane.
+    unit = lanes(x.real.dtype) // 2 if length <= LONGEST_ACROSS else 1
+    each_block(
+        x,
+        y,
+        ceiling(block_height(x, y), unit) * unit,
+        unit,
+        lambda x, y: reduce_block(kinds, job, x, y),
+    )
 
 
 def variants(kinds: Kinds) -> list[tuple[int, Any]]:
@@ -121,6 +132,30 @@ def real_kind(n: int, m: int) -> int:
 @real_dft.fallback
 def real_reduced(x: View, y: View, sign: int, scale: Scalar) -> None:
     by_reduction(REAL, real_kind(n, m), n, x, y, sign, scale, False)
+
+
+@real_dft.rule(
+    where=lambda x, y, n, dtype: (
+        are_columns(x) and are_columns(y) and n % lanes(dtype) != 0 and n <= 2 * LONGEST_ACROSS
+    )
+)
+def real_widened(x: View, y: View, sign: int, scale: Scalar) -> None:
+    """As complex columns: twice the arithmetic, where a reduction would transpose four times."""
+    real_kind(n, m)
+    each_block(
+        x, y, 2 * lanes(x.dtype), lanes(x.dtype), lambda x, y: widened(x.T, y.T, sign, scale)
+    )
+
+
+@function
+def widened(x: Matrix, y: View, sign: int, scale: Scalar) -> None:
+    z = padded_rows(y.dtype, *x.shape)
+    for i in range(len(x)):
+        row = x[i].dense()
+        for j in range(len(row)):
+            z[i, j] = row[j]
+    dft(z.T.split(1, z.shape[1]), z.T.split(1, z.shape[1]), sign, scale)
+    copy(reals(z[: len(y)]), reals(y.dense()))
 
 
 @hermitian_dft.fallback

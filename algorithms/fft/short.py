@@ -99,8 +99,8 @@ def multiplied(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> 
 
 
 def codelet_lengths(dtype: Any) -> list[int]:
-    """A square of vectors has to fit in a line."""
-    return [length for length in (8, 16, 32) if length >= lanes(dtype)]
+    """Those in which a square of vectors fits, and those too short to need vectors."""
+    return [*range(2, 7), *(length for length in (8, 16, 32) if length >= lanes(dtype))]
 
 
 @inline
@@ -124,7 +124,7 @@ def by_codelet(transform: Linear, n: int, x: View, y: View, scale: Scalar) -> No
 
 
 @real_dft.rule(
-    where=lambda x, y, n, m, sign: suits_codelet(n, x, y) and 2 * m == n + 2 and sign < 0
+    where=lambda x, y, n, m, sign: suits_codelet(n, x, y) and m == n // 2 + 1 and sign < 0
 )
 def real_codelet(x: View, y: View, sign: int, scale: Scalar) -> None:
     by_codelet(RDFT, n, x, y, scale)

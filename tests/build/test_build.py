@@ -93,7 +93,7 @@ def test_the_stock_wheel_has_the_right_tags_and_stubs_that_mypy_accepts(
 
 def test_explain_shows_modelled_and_tuned_values_with_the_formula(stock_wheel):
     lines = pbgen(
-        "explain", "--profile", stock_wheel.with_name("tunedlib.profile.toml")
+        "explain", "--only", "sort", "--profile", stock_wheel.with_name("tunedlib.profile.toml")
     ).splitlines()
     assert ["grain", "5000", "5000", "machine.wake_nanoseconds", "//", "4"] in [
         line.split() for line in lines
