@@ -153,10 +153,10 @@ def build(request: Request) -> Built:
     with machine_to_ourselves(progress):
         deadline = time.monotonic() + (request.time_limit or math.inf)
         program, profile = starting_point(request, toolchain)
-        if request.profile or (request.effort == "model" and not _has_levels(program)):
+        if request.profile or (request.effort == "model" and not _must_measure(program)):
             return _package(request, toolchain, program, profile)
         if not program.target.runs_here():
-            instead = "--profile" if _has_levels(program) else "--effort model"
+            instead = "--profile" if _must_measure(program) else "--effort model"
             raise PbgenError(
                 f"this CPU cannot run {program.target.name} code to time it; use {instead}"
             )
@@ -175,9 +175,8 @@ def build(request: Request) -> Built:
     return built
 
 
-def _has_levels(program: Program) -> bool:
-    """No model knows what an accuracy level takes, so those are always measured."""
-    return any(options.instance.level for options in program.space.values())
+def _must_measure(program: Program) -> bool:
+    return any(options.instance.must_be_measured for options in program.space.values())
 
 
 def _tune(
@@ -191,7 +190,7 @@ def _tune(
     progress, space = request.progress, program.space
     pace, patience = EFFORTS[request.effort]
     budget = pace * sum(map(weight, space.values()))
-    if time.monotonic() >= deadline and not _has_levels(program):
+    if time.monotonic() >= deadline and not _must_measure(program):
         progress.warn("the time limit left no time to search, so this is the model's configuration")
         return seed, False
     for name, options in space.items():

@@ -17,7 +17,8 @@ from pbgen.errors import CompileError
 def _level_knob(callee: Transform) -> Knob:
     assert callee.accuracy
     top = len(callee.accuracy.levels) - 1
-    return Knob(f"{callee.name}_level", Integer(0, top), top, by_size=True, sets_accuracy=True)
+    model = 0 if callee.accuracy.advisory else top
+    return Knob(f"{callee.name}_level", Integer(0, top), model, by_size=True, sets_accuracy=True)
 
 
 def measured(transform: Transform, arguments: dict[str, Any]) -> Value:

@@ -86,9 +86,10 @@ class Intermediate:
 @dataclass(frozen=True)
 class Seed:
     """A model's selector. `serial` and `parallel` map sizes to the rule that starts there (None:
-    as in serial), and `inputs` lists rules with their conditions, to be tried first."""
+    as in serial), and `inputs` lists rules with their conditions, to be tried first. A schedule of
+    cell rules is given by its name."""
 
-    serial: Mapping[int, Rule]
+    serial: Mapping[int, Rule | str]
     parallel: Mapping[int, Rule | None] = field(default_factory=dict)
     inputs: Sequence[tuple[Rule, str]] = ()
 
@@ -103,6 +104,7 @@ class Transform(Staged):
         training: Training,
         size: Body | None = None,
         accuracy: Accuracy | None = None,
+        schedules: tuple[str, ...] = (),
     ) -> None:
         self.declaration = declaration
         self.name = declaration.__name__
@@ -111,6 +113,7 @@ class Transform(Staged):
         self.training = training.completed(self.signature)
         self.accuracy = accuracy
         self.size = size
+        self.schedules = schedules
         self.rules: list[Rule] = []
         self.features: list[Body] = []
         self.cell_rules: list[CellRule] = []

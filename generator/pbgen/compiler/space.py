@@ -27,6 +27,11 @@ class Instance:
         level = "" if self.level is None else f",{self.level:.12g}"
         return f"{self.transform.name}[{self.dtype}{level}]"
 
+    @property
+    def must_be_measured(self) -> bool:
+        """No model knows what it takes to keep a promise of accuracy."""
+        return bool(self.transform.accuracy and not self.transform.accuracy.advisory)
+
     def key(self, part: str) -> str:
         """Where a configuration holds a knob, or a part of the selector."""
         return f"{self.name}.{part}"

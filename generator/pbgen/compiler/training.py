@@ -41,6 +41,7 @@ class Training:
     weight: float = 1.0  # its share of the tuning time
     checked_up_to: int = 20_000  # the largest size that `pbgen check` runs
     is_valid: Callable[..., Any] | None = None  # given the arguments after a call
+    prepare: Any = None  # a transform that is run first, on the arguments that it names
 
     def __post_init__(self) -> None:
         match self.sizes:
@@ -103,10 +104,12 @@ def _random_call(
 @dataclass(frozen=True)
 class Accuracy:
     """`levels` are values of the transform's metric, from the least accurate to the most. The tuned
-    configuration for a level reaches it on at least the share `confidence` of inputs."""
+    configuration for a level reaches it on at least the share `confidence` of inputs. Levels are
+    `advisory` if their callers check results for themselves; a model may then stand in for timing."""
 
     levels: tuple[float, ...]
     confidence: float = 0.9
+    advisory: bool = False
 
     def __post_init__(self) -> None:
         is_tuple = isinstance(self.levels, tuple) and 1 < len(self.levels) <= MOST_LEVELS

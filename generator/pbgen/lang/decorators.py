@@ -25,9 +25,11 @@ def transform(
     training: Training = UNTRAINED,
     size: Body | None = None,
     accuracy: Accuracy | None = None,
+    schedules: tuple[str, ...] = (),
 ) -> Callable[[Body], Transform]:
     """Declares what is computed, once for each of the dtypes that T stands for. `size` is a
-    function of the arrays' sizes, by name, that selectors are to step by."""
+    function of the arrays' sizes, by name, that selectors are to step by. `schedules` names those
+    that its cell rules are offered under, if not all."""
     if not isinstance(training, Training):
         raise CompileError("training must be a Training")
     if size is not None and not (inspect.isfunction(size) and size.__name__.isidentifier()):
@@ -35,7 +37,7 @@ def transform(
     if accuracy is not None and not (isinstance(accuracy, Accuracy) and training.typical):
         raise CompileError("accuracy must be an Accuracy, and needs a Training to be tuned on")
     resolved = [as_dtype(dtype) for dtype in dtypes]
-    return lambda declaration: Transform(declaration, resolved, training, size, accuracy)
+    return lambda declaration: Transform(declaration, resolved, training, size, accuracy, schedules)
 
 
 def inline(body: F) -> F:
@@ -70,11 +72,13 @@ def external(file: str | None = None, *, libraries: Iterable[str] = ()) -> Calla
     return declare
 
 
-def accuracy_variable(name: str, domain: Domain) -> Any:
-    """A knob of which more is slower and more accurate. It is tuned for each level and size."""
+def accuracy_variable(name: str, domain: Domain, model: Any = None) -> Any:
+    """A knob of which more is slower and more accurate. It is tuned for each level and size, and
+    until then is at its greatest, or else at a `model`, whose formula may name the `level`."""
     if not (isinstance(domain, Domain) and domain.ordered):
         raise CompileError("an accuracy variable has a range, such as Integer(1, 8)")
-    return replace(knob(name, domain, domain.at(1), by_size=True), sets_accuracy=True)
+    model = domain.at(1) if model is None else model
+    return replace(knob(name, domain, model, by_size=True), sets_accuracy=True)
 
 
 def knob(

@@ -24,7 +24,8 @@ def modelled(knob: Knob, options: Options, machine: Machine) -> Any:
     """A formula for a knob that varies by size may map sizes to the value that starts there."""
     value = knob.model
     if callable(value):
-        value = evaluate(value, machine=machine, dtype=options.instance.dtype)
+        instance = options.instance
+        value = evaluate(value, machine=machine, dtype=instance.dtype, level=instance.level)
     try:
         if knob.by_size:
             starts = value if isinstance(value, Mapping) else {0: value}
@@ -35,7 +36,7 @@ def modelled(knob: Knob, options: Options, machine: Machine) -> Any:
         raise CompileError(message, source.position_of(knob.model)) from None
 
 
-def modelled_choice(rule: Rule, options: Options, machine: Machine) -> str | None:
+def modelled_choice(rule: Rule | str, options: Options, machine: Machine) -> str | None:
     """The rule's variant that is nearest to the model. None if this dtype or target has none."""
 
     def distance(name: str) -> float:
@@ -45,6 +46,10 @@ def modelled_choice(rule: Rule, options: Options, machine: Machine) -> str | Non
         )
         return sum(abs(own - wanted) for own, wanted in places)
 
+    if isinstance(rule, str):
+        if rule not in options.choices:
+            raise ValueError(f"'{rule}' is none of {', '.join(options.choices)}")
+        return rule
     variants = [name for name, choice in options.choices.items() if choice.rule is rule]
     return min(variants, key=distance, default=None)
 
@@ -56,7 +61,7 @@ def _selector(options: Options, machine: Machine) -> dict[str, Any]:
     if transform.seed:
         seed = evaluate(transform.seed, machine=machine, dtype=options.instance.dtype)
 
-    def steps(rules: Mapping[int, Rule | None], otherwise: str) -> Steps:
+    def steps(rules: Mapping[int, Rule | str | None], otherwise: str) -> Steps:
         names = {
             size: rule and modelled_choice(rule, options, machine) for size, rule in rules.items()
         }

@@ -15,7 +15,7 @@ from typing import Any
 from pbgen.compiler.cases import MAX_STEPS, Config
 from pbgen.errors import PbgenError
 from pbgen.tuner.objective import TrialFailed
-from pbgen.tuner.race import HOPELESS, Failure, IncumbentFailed
+from pbgen.tuner.race import HOPELESS, Failure, IncumbentFailed, OutOfTime
 from pbgen.tuner.session import Session, spread
 from pbgen.tuner.trial import Input
 
@@ -33,6 +33,8 @@ def calibrate(levels: Sequence[Session], config: Config) -> Config:
     start = 0
     for size in spread(levels[0].ladder, MAX_STEPS):
         for session in levels:
+            if session.referee.objective.now() > session.referee.deadline:
+                raise OutOfTime
             rung = _Rung(session, config, start, size)
             question = "accuracy", session.name, size
             config = {**config, **session.referee.store.remember(question, rung.settled)}

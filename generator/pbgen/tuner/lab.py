@@ -134,7 +134,7 @@ class _Bench:
             while sum(3 * batch.nbytes for batch in self.batches.values()) > KEPT_INPUT_BYTES:
                 self.batches.popitem(last=False)
             instance = self.program.space[spec.instance].instance
-            batch = self.batches[spec] = Batch(instance, spec)
+            batch = self.batches[spec] = Batch(instance, spec, self.harness)
             if self.trusted and not (instance.transform.training.reference or instance.level):
                 self.harness.configure(self.trusted)
                 batch.expect_as_now(self.harness, 3 * self.patience / len(batch.calls))

@@ -120,7 +120,7 @@ class ProfileReader:
                     config[key] = _value(space[name], part, value)
                 except ValueError as problem:
                     raise self.error(f"tuned.{key}", str(problem)) from None
-        for key in (key for key in missing if space[key.rpartition(".")[0]].instance.level):
+        for key in (k for k in missing if space[k.rpartition(".")[0]].instance.must_be_measured):
             raise self.error(f"tuned.{key}", "is missing, and accuracy cannot be modelled; retune")
         for name, options in space.items():
             if len(list(options.cases(config))) > MAX_CASES:

@@ -72,18 +72,22 @@ class Search:
         return self.best
 
     def calibrate(self, config: Config) -> Config:
-        """Settles the accuracy levels, callees first, however long that takes."""
+        """Settles the accuracy levels, callees first, however long that takes. Advisory ones keep
+        their model if the time runs out."""
         groups: dict[Any, list[Session]] = {}
         for name, options in self.space.items():
-            if options.instance.level:
-                own = replace(self.session(name), referee=replace(self.referee, deadline=math.inf))
-                groups.setdefault((options.instance.transform, options.instance.dtype), []).append(
-                    own
-                )
+            instance, own = options.instance, self.session(name)
+            if instance.must_be_measured:
+                own = replace(own, referee=replace(self.referee, deadline=math.inf))
+            if instance.level:
+                groups.setdefault((instance.transform, instance.dtype), []).append(own)
         for (transform, _), levels in groups.items():
             self.announce(f"the accuracy levels of {transform.name}")
             levels.sort(key=lambda s: transform.accuracy.levels.index(s.options.instance.level))
-            config = calibrate(levels, config)
+            try:
+                config = calibrate(levels, config)
+            except OutOfTime:
+                self.cut_short = True
         return config
 
     def session(self, name: str) -> Session:

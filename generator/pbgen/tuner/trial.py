@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from pbgen.build.harness import Harness, words_for
-from pbgen.compiler.signature import Mark
+from pbgen.compiler.declarations import Transform
+from pbgen.compiler.signature import Mark, T
 from pbgen.compiler.space import Instance
 
 # Small calls come in batches of different inputs, which the branch predictor cannot learn.
@@ -50,6 +51,12 @@ def _require_fit(instance: Instance, arguments: Any) -> None:
         raise TypeError(f"Training's function must return ({', '.join(names)}), outputs included")
 
 
+def _prepare(harness: Harness, transform: Transform, call: dict[str, Any]) -> None:
+    parameters = transform.signature.parameters
+    dtype = next(call[p.name].dtype for p in parameters if p.access and p.annotation is T)
+    harness.call(Instance(transform, dtype), *(call[p.name] for p in parameters))
+
+
 def _difference(call: dict[str, Any], name: str, expected: Any) -> str:
     """Where they differ most; with all the arguments, if those are short."""
     result, expected = call[name], np.asarray(expected)
@@ -67,7 +74,7 @@ def _difference(call: dict[str, Any], name: str, expected: Any) -> str:
 
 
 class Batch:
-    def __init__(self, instance: Instance, spec: Input) -> None:
+    def __init__(self, instance: Instance, spec: Input, harness: Harness) -> None:
         self.instance, training = instance, instance.transform.training
         parameters = instance.transform.signature.parameters
         rng = np.random.default_rng([spec.seed, spec.size, zlib.crc32(spec.pattern.encode())])
@@ -83,8 +90,10 @@ class Batch:
             size = round(spec.size * rng.uniform(0.7, 1.3)) if self.calls else spec.size
             arguments = training.make(spec.pattern, rng, size, instance.dtype)
             _require_fit(instance, arguments)
-            self.expected.append(training.reference(*arguments) if training.reference else {})
             call = dict(zip(instance.transform.signature.names, arguments, strict=True))
+            if training.prepare:
+                _prepare(harness, training.prepare, call)
+            self.expected.append(training.reference(*arguments) if training.reference else {})
             shared = {p.may_be: p.name for p in parameters if p.may_be and spec.in_place}
             call |= {output: call[name] for name, output in shared.items()}
             for parameter in (p for p in parameters if p.access and p.name not in shared.values()):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from pbgen.compiler import source
 from pbgen.compiler.cells import wavefront
 from pbgen.compiler.cells.affine import staged
 from pbgen.compiler.cells.arrays import Array, Frame
@@ -17,9 +18,9 @@ from pbgen.compiler.cells.plans import Analysis, Plan, Stage
 from pbgen.compiler.cells.sweep import Job, Loops
 from pbgen.compiler.cells.traversals import Traversal, traverse
 from pbgen.compiler.cells.wavefront import Wavefront
-from pbgen.compiler.declarations import Rule
+from pbgen.compiler.declarations import Rule, Transform
 from pbgen.compiler.values import require, stage
-from pbgen.errors import NO_RULE
+from pbgen.errors import NO_RULE, CompileError
 from pbgen.lang import Machine, checkpoint, inline, minimum
 
 FEWEST_TAPS = 9  # in a stencil that partial sums may shorten
@@ -77,20 +78,30 @@ def _steps(frame: Frame, plan: Plan, schedule: Schedule) -> Iterator[Step]:
             yield tuple(Traversal.of(own, schedule.traversal) for own in loops)
 
 
+def _offered(transform: Transform) -> tuple[str, ...]:
+    names = transform.schedules or tuple(SCHEDULES)
+    if not (isinstance(names, tuple) and all(name in SCHEDULES for name in names)):
+        message = f"schedules is a tuple of some of {', '.join(SCHEDULES)}"
+        raise CompileError(message, source.position_of(transform.declaration))
+    return names
+
+
 def rules(analysis: Analysis) -> list[Rule]:
     """The model takes vector loops over the plan with the least work, and fuses them once the
     arrays outgrow the caches. The fallback is that plan's plainest."""
     frame, transform = analysis.frame, analysis.frame.instance.transform
     found: dict[tuple[Step, ...], Rule] = {}
+    offered = _offered(transform)
     for plan in analysis.plans:
-        own = {name: tuple(_steps(frame, plan, schedule)) for name, schedule in SCHEDULES.items()}
+        own = {name: tuple(_steps(frame, plan, SCHEDULES[name])) for name in offered}
         for name, steps in own.items():
             label = f"{plan.name}_{name}" if plan.name else name
             run = partial(_run, frame, steps)
             found.setdefault(steps, Rule(transform.cell_rules[0].body, label, synthesized=run))
         if plan is analysis.plans[0]:
-            usual, large = own["by_rows_with_partial_sums"], own["fused_with_partial_sums"]
-            plainest = own["by_cells"]
+            usual = own.get("by_rows_with_partial_sums", own[offered[0]])
+            large = own.get("fused_with_partial_sums", own.get("fused", usual))
+            plainest = own.get("by_cells", usual)
             found[usual] = replace(found[usual], default=True)
             if large != usual:
                 found[large] = replace(found[large], pays_from=partial(_side_in_cache, frame))

@@ -6,7 +6,7 @@ its later layers need, so boxes never wait for each other.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from pbgen.compiler.cells.affine import staged
 from pbgen.compiler.cells.arrays import Array, Frame
 from pbgen.compiler.cells.fields import Layout, Scope, Store, room
 from pbgen.compiler.cells.fusion import Fusion
-from pbgen.compiler.cells.sweep import Loops, sweep
+from pbgen.compiler.cells.sweep import Loops, put, sweep
 from pbgen.compiler.declarations import Settled
 from pbgen.compiler.values import stage
 from pbgen.compiler.views import is_unit
@@ -30,6 +30,7 @@ from pbgen.lang import (
     maximum,
     parallel_range,
     part,
+    select,
     workers,
 )
 
@@ -147,7 +148,7 @@ def visit(front: Front, array: Array, zone: Zone, step: Any, action: Callable[..
     start, stop = front.rows[0] - zone.above, front.rows[1] + zone.below
     if len(fusion.cut) == 1:
         start, stop = 0, rows
-    elif not fusion.wraps(1):
+    elif not fusion.wraps(1) or rows == 1:
         start, stop = max(start, 0), min(stop, rows)
     row = start
     while row < stop:
@@ -159,12 +160,20 @@ def visit(front: Front, array: Array, zone: Zone, step: Any, action: Callable[..
         row += count
 
 
+def _as_rows(ring: View, axis: int, rows: Any, is_single: Any) -> View:
+    """An array's only row is all of its own ghost zone."""
+    step = select(is_single, 0, ring.strides[axis])
+    return replace(ring, shape=put(ring.shape, axis, rows), strides=put(ring.strides, axis, step))
+
+
 def _rings(front: Front, count: Any, planes: Any, rows: Any) -> tuple[View, ...]:
     fusion, rings = front.how.fusion, []
     for array in fusion.arrays[:-1]:
         _, *between, length = front.shape(array)
-        between[:1] = [rows] * (len(fusion.cut) - 1)
-        rings.append(room(array.dtype, *[count + 1] * array.has_versions, planes, *between, length))
+        is_single = stage(between[0]) == 1 if len(fusion.cut) > 1 else False
+        between[:1] = [select(is_single, 1, rows)] if len(fusion.cut) > 1 else []
+        ring = room(array.dtype, *[count + 1] * array.has_versions, planes, *between, length)
+        rings.append(_as_rows(ring, array.has_versions + 1, rows, is_single) if between else ring)
     return tuple(rings)
 
 
