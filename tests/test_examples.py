@@ -98,3 +98,21 @@ def test_bin_packing_meets_its_levels_on_fresh_inputs(built, rng):
         assert np.mean([excess(level) <= level for _ in range(200)]) > 0.85
     with pytest.raises(ValueError, match="from 0 to 1"):
         lib.pack([0.5, np.nan])
+
+
+def test_minigmg_converges_to_the_solution_by_fourier_modes(built, rng):
+    lib, f = built("minigmg"), rng.standard_normal((16, 16, 16))
+    c = np.cos(2 * np.pi * np.arange(16) / 16)
+    c2 = 2 * c * c - 1
+    symbols = {
+        7: (2 - 2 * c, np.ones(16)),
+        13: (5 / 2 - 8 / 3 * c + c2 / 6, np.ones(16)),
+        27: (2 - 2 * c, (5 + c) / 6),
+        125: ((4770 - 3840 * c - 930 * c2) / 3780, (2358 + 1376 * c + 46 * c2) / 3780),
+    }
+    for points, (d, m) in symbols.items():
+        symbol = sum(np.einsum("i,j,k", *np.roll([d, m, m], k, 0)) for k in range(3))
+        u = np.zeros_like(f)
+        for _ in range(16):
+            u = getattr(lib, f"v_cycle_{points}")(u, f, 0.02)
+        assert np.allclose(u, np.fft.ifftn(np.fft.fftn(f) / (symbol + 0.02)), rtol=0, atol=1e-6)

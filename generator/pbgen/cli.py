@@ -37,7 +37,7 @@ from pbgen.tuner.trial import Input
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 library_argument = click.argument("library", required=False, type=FOLDER)
-only_option = click.option("--only", metavar="FAMILIES", default="", help="Such as sort,fft.")
+only_option = click.option("--only", metavar="FAMILIES", default="", help="Names, with commas.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 target_option = click.option(
     "--target", type=click.Choice(list(TARGETS)), help="By default, the best that this CPU runs."
@@ -263,6 +263,8 @@ def explain(library: Path | None, only: str, profile: Path | None, emit_c: Path 
     click.echo(explanation(program.space, tuned))
     if program.forest.uses:
         click.echo("\n".join(["", *rule_trees(program.forest)]))
+    for family in (own for own in loaded.families if own.has("drawings")):
+        click.echo("\n".join(["", *family.module("drawings").drawings(tuned.config)]))
     if emit_c:
         emit_c.mkdir(parents=True, exist_ok=True)
         for name, text in (

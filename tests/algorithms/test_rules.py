@@ -21,6 +21,7 @@ SOME_DTYPES = {
     "matmul": ["float32", "complex128"],
     "fft": ["float32"],
     "eigen": ["float32"],
+    "multigrid": ["float32", "float64"],
 }
 
 
@@ -31,7 +32,7 @@ def test_every_rule_runs_and_is_right(checked_program, target, monkeypatch):
         for family in library.families:
             for transform in family.transforms():
                 some = tuple(map(np.dtype, SOME_DTYPES[family.name]))
-                monkeypatch.setattr(transform, "dtypes", some)
+                monkeypatch.setattr(transform, "dtypes", [d for d in some if d in transform.dtypes])
         program = compile_tunable(library.transforms(), target, checked=True)
     rounds = 2 if target is TARGET else 1
     seed, rng = seed_config(program.space, MACHINE), random.Random(0)

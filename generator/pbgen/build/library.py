@@ -29,6 +29,9 @@ class Family:
     folder: Path
     package: str
 
+    def has(self, module: str) -> bool:
+        return (self.folder / f"{module}.py").exists()
+
     def module(self, name: str = "") -> ModuleType:
         """Imports the family or one of its modules, and reports a failure as the author's."""
         try:

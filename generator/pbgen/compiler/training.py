@@ -105,7 +105,7 @@ def _random_call(
 class Accuracy:
     """`levels` are values of the transform's metric, from the least accurate to the most. The tuned
     configuration for a level reaches it on at least the share `confidence` of inputs. Levels are
-    `advisory` if their callers check results for themselves; a model may then stand in for timing."""
+    `advisory` if their callers check results themselves; a model may then stand in for timing."""
 
     levels: tuple[float, ...]
     confidence: float = 0.9

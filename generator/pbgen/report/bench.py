@@ -148,7 +148,7 @@ def measure_first(family: str, case: FirstCall) -> Result:
 def results(library: Library, match: str = "") -> Iterator[Result]:
     module = installed(library)
     for family in library.families:
-        if (family.folder / "workloads.py").exists():
+        if family.has("workloads"):
             for case in family.module("workloads").benchmarks(module):
                 if match not in f"{case.row}: {case.name}":
                     continue

@@ -47,8 +47,8 @@ def usages(library: Library, match: str = "") -> Iterator[Usage]:
     """Each in a new process, so call this before anything has left scratch behind to reuse."""
     module, context = installed(library), multiprocessing.get_context("fork")
     for family in library.families if STATUS.exists() else ():
-        has_workloads = (family.folder / "workloads.py").exists()
-        footprints = has_workloads and getattr(family.module("workloads"), "footprints", None)
+        workloads = family.has("workloads") and family.module("workloads")
+        footprints = getattr(workloads, "footprints", None)
         for case in footprints(module) if footprints else ():
             if match in f"memory: {case.name}":
                 ours, theirs = context.Pipe()

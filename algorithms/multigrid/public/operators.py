@@ -1,0 +1,90 @@
+"""An operator in the two forms that kernels take. Each is divided by a `unit`, a power of two, so
+that its largest entries are near 1 in any precision."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pbgen.binding import Kernel
+
+from .layout import PERIODIC, Axis, allocate, finest_arrays, lay_out
+
+_DISCRETIZE = Kernel("discretize[float64]")
+_COARSEN_SINGLE, _COARSEN_DOUBLE = Kernel("coarsen[float32]"), Kernel("coarsen[float64]")
+_SPECTRAL, _MISFIT = (
+    {np.dtype(name): Kernel(f"{kernel}[{name}]") for name in ("float32", "float64")}
+    for kernel in ("spectral", "misfit")
+)
+
+
+class Hierarchy:
+    """For any coefficients. `axes` have the conductances for a `beta` of 1."""
+
+    def __init__(
+        self, axes: list[Axis], beta: np.ndarray, alpha: np.ndarray | None, unit: float
+    ) -> None:
+        self.walls = [int(axis.low != PERIODIC) for axis in axes]
+        layout = lay_out(
+            beta.shape, self.walls, [axis.conductance for axis in axes], alpha is not None
+        )
+        self.levels, rings = layout.levels, layout.levels[0, :3].tolist()
+        self.exact = allocate(layout.finest, rings[2], np.float64)
+        self.numbers = allocate(layout.whole, rings[2], np.float32)
+        scales = np.empty((3, max(rings) + 1))
+        for own, axis, n in zip(scales, axes, rings, strict=True):
+            own[:] = axis.conductance / unit
+            if axis.low != PERIODIC:
+                own[0] *= axis.low
+                own[n - 1] *= axis.high
+        sink = beta if alpha is None else alpha
+        _DISCRETIZE(self.levels, beta, sink, scales, 1 / unit, self.exact, self.numbers)
+        _COARSEN_SINGLE(self.levels, self.numbers)
+
+    @cached_property
+    def doubles(self) -> np.ndarray:
+        numbers = allocate(len(self.numbers), 0, np.float64)
+        numbers[: len(self.exact)] = self.exact
+        _COARSEN_DOUBLE(self.levels, numbers)
+        return numbers
+
+    def entries(self, numbering: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The values, rows and columns of the matrix, with repeats that are to be added."""
+        *faces, sink = finest_arrays(self.levels, self.exact)
+        own = np.pad(numbering, [(wall, 0) for wall in self.walls], constant_values=-1)
+        found = [(sink, own, own)]
+        for axis, c in enumerate(faces):
+            other = np.roll(own, -1, axis)
+            found += [(c, own, own), (c, other, other), (-c, own, other), (-c, other, own)]
+        kept = [(rows >= 0) & (columns >= 0) & (c != 0) for c, rows, columns in found]
+        return tuple(
+            np.concatenate([x[mask] for x, mask in zip(parts, kept, strict=True)])
+            for parts in zip(*found, strict=True)
+        )
+
+
+class Separable:
+    """For constant coefficients."""
+
+    def __init__(self, axes: list[Axis], alpha: float, unit: float) -> None:
+        self.axes = np.array([(axis.conductance / unit, axis.low, axis.high) for axis in axes])
+        self.alpha = alpha / unit
+        self.diagonal = self.alpha + 2 * float(self.axes[:, 0].sum())
+        self.lopsided = [k for k in (1, 2) if axes[k].low + axes[k].high == 1]
+
+    def solve(self, f: np.ndarray, scale: float) -> np.ndarray:
+        """No fast transform suits an axis with a vertex's Dirichlet end and a Neumann one, so such
+        an axis is mirrored in the second."""
+        axes, half = self.axes.copy(), [slice(None)] * 3
+        for k in self.lopsided:
+            is_first, n = axes[k, 1] == 1, f.shape[k]
+            half[k], axes[k, 1:] = slice(0, n) if is_first else slice(n, None), 1
+            f = np.concatenate([f, np.flip(f, k)][:: 1 if is_first else -1], k)
+        _SPECTRAL[f.dtype](f, axes, self.alpha, scale, u := np.empty(f.shape, f.dtype))
+        return u[tuple(half)]
+
+    def norms(self, f: np.ndarray, scale: float, u: np.ndarray) -> tuple[Any, Any]:
+        """Of the residual, and of diagonal * u."""
+        _MISFIT[f.dtype](f, self.axes, self.alpha, scale, u, squares := np.empty(2))
+        return math.sqrt(squares[0]), self.diagonal * math.sqrt(squares[1])
