@@ -43,7 +43,7 @@ MOST_STEPS = 16
 
 STEPS = accuracy_variable("steps", Integer(1, MOST_STEPS), lambda level: round(log10(level)))
 SWEEPS = accuracy_variable("sweeps", Integer(1, 4), 2)
-RELAXATIONS = accuracy_variable("relaxations", LogInteger(1, 256))
+RELAXATIONS = accuracy_variable("relaxations", LogInteger(1, 128))
 
 CoarseSolver = Callable[[Level, View, View, View], None]  # given f, u and the workspace
 

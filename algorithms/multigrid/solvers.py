@@ -28,7 +28,16 @@ from pbgen.lang import (
 
 from . import training
 from .banded import solve_banded
-from .cycles import JACOBI_WEIGHT, LEVELS, MOST_STEPS, cycle, over_relaxation, symmetric_cycle
+from .cycles import (
+    JACOBI_WEIGHT,
+    LEVELS,
+    MOST_STEPS,
+    cycle,
+    has_coarser,
+    over_relaxation,
+    step,
+    symmetric_cycle,
+)
 from .hierarchy import coarsen
 from .iteration import Problem, clear_walls, conjugate_gradients, refine
 from .levels import Grid, Level, Table, columns, planes, points, rows, take
@@ -53,7 +62,9 @@ Report: TypeAlias = Annotated[InOut[T], 4]
 Method: TypeAlias = Callable[..., None]  # of a Problem, and whether its iterate is zero
 
 SINGLE_LEVEL = knob("single_level", Integer(0, 2), 1)  # the highest that is asked of floats
-PRECONDITIONER_STEPS = 2
+CG_SWEEPS = knob("cg_sweeps", Integer(1, 4), 2)
+CG_LEVEL = knob("cg_level", Integer(0, 1), 0)  # that is asked of the coarser grid
+COARSE_STEPS = 2
 PATIENCE = 24  # iterations of CG, after which a tuned shape has fallen short
 BETWEEN_RESIDUALS = 32  # sweeps
 
@@ -133,9 +144,25 @@ def by_cycles(problem: Problem, is_zero: bool) -> None:
     refine(problem, is_zero, partial(tuned_shape, problem, highest))
 
 
+@inline
+def on_coarser(wanted: int, level: Level, r: View, z: View, work: View) -> None:
+    for number in unroll(2):
+        if number == wanted:
+            shaped(level, LEVELS[number], COARSE_STEPS, r, z, work)
+
+
+@inline
+def strong_step(level: Level, sweeps: int, coarse_level: int, r: View, z: View, work: View) -> None:
+    """An iteration of CG costs as much as several sweeps, so it pays for more than 1e1."""
+    if has_coarser(level.at, len(level.levels)):
+        step(level, r, level.zeros, z, work, sweeps, RED, partial(on_coarser, coarse_level))
+    else:
+        solve_banded(level, r, z)
+
+
 @function
 def by_cg(problem: Problem, is_zero: bool) -> None:
-    shape = partial(shaped, problem.level, LEVELS[0], PRECONDITIONER_STEPS)
+    shape = partial(strong_step, problem.level, CG_SWEEPS, CG_LEVEL)
     conjugate_gradients(problem, is_zero, shape, PATIENCE)
 
 

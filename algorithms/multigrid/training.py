@@ -119,8 +119,12 @@ def _cycle_arguments(pattern: str, rng: Rng, size: int, dtype: Any) -> tuple[Any
 
 def _has_less_energy(levels: Any, numbers: Any, *arguments: Any) -> bool:
     (*faces, sink), (start, u, _) = finest_arrays(levels, numbers), arguments[-3:]
-    before, after = ((x * _image(faces, sink, x)).sum() for x in (start, u))
-    return after <= before * 1.001
+
+    def energy(x: np.ndarray) -> Any:
+        drops = (x, *(x - np.roll(x, -1, axis) for axis in range(3)))
+        return sum(np.vdot(c * drop, drop) for c, drop in zip((sink, *faces), drops, strict=True))
+
+    return energy(u) < energy(start)
 
 
 def _solve_arguments(pattern: str, rng: Rng, size: int, dtype: Any) -> tuple[Any, ...]:
@@ -174,7 +178,7 @@ def _nothing(*arguments: Any) -> dict[str, Any]:
 _SHAPES = "plane", "solid"
 _JUMPS = "plane jumps", "solid jumps"
 _STRETCHED = "plane periodic stretched", "solid periodic stretched"
-_ON_GRIDS = partial(Training, sizes=(1 << 8, 1 << 22), typical=_SHAPES, checked_up_to=6000)
+_ON_GRIDS = partial(Training, sizes=(1 << 8, 1 << 21), typical=_SHAPES, checked_up_to=6000)
 _ON_HIERARCHIES = partial(_ON_GRIDS, prepare=coarsen, hostile=_STRETCHED, checked_up_to=3000)
 
 IMBALANCE = _ON_GRIDS(_stencil_arguments, _residual, weight=0.2)
@@ -183,7 +187,7 @@ SPECTRAL = _ON_GRIDS(
     _spectral_arguments, _nothing, hostile=("mixed",), is_valid=_inverts, weight=0.5
 )
 CYCLE = _ON_HIERARCHIES(
-    _cycle_arguments, sizes=(1 << 5, 1 << 16), is_valid=_has_less_energy, weight=0
+    _cycle_arguments, sizes=(1 << 8, 1 << 15), is_valid=_has_less_energy, weight=0
 )
 SOLVE = _ON_HIERARCHIES(
     _solve_arguments,

@@ -70,7 +70,7 @@ class Separable:
     def __init__(self, axes: list[Axis], alpha: float, unit: float) -> None:
         self.axes = np.array([(axis.conductance / unit, axis.low, axis.high) for axis in axes])
         self.alpha = alpha / unit
-        self.diagonal = self.alpha + 2 * float(self.axes[:, 0].sum())
+        self.diagonal = self.alpha + 2 * sum(axis.conductance for axis in axes) / unit
         self.lopsided = [k for k in (1, 2) if axes[k].low + axes[k].high == 1]
 
     def solve(self, f: np.ndarray, scale: float) -> np.ndarray:

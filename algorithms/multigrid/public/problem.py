@@ -26,8 +26,11 @@ class Survey(NamedTuple):
 
 
 def surveyed(name: str, values: np.ndarray) -> Survey:
-    _SURVEYS[values.dtype](values, found := np.empty(4))
-    survey = Survey(*found.tolist())
+    if values.ndim:
+        _SURVEYS[values.dtype](values if values.ndim == 3 else values[None], found := np.empty(4))
+        survey = Survey(*found.tolist())
+    else:
+        survey = Survey(number := float(values), number, number, number * number)
     if math.isnan(survey.squares) or math.isinf(survey.least) or math.isinf(survey.greatest):
         raise ValueError(f"{name} holds a NaN or an infinity")
     return survey
@@ -38,7 +41,7 @@ def power_of_two(magnitude: float) -> float:
 
 
 def real_array(name: str, values: Any, dtype: Any, *shapes: tuple[int, ...]) -> np.ndarray:
-    if np.ma.is_masked(values):
+    if hasattr(values, "_mask") and np.ma.is_masked(values):
         raise TypeError(f"{name} has masked entries")
     array = np.asarray(values)
     if array.dtype.kind not in "biuf":
@@ -59,7 +62,9 @@ def _conditions(bc: Any, count: int) -> list[tuple[str, str]]:
     each = [bc] * count if isinstance(bc, str) else bc
     if not isinstance(each, Sequence | np.ndarray) or len(each) != count:
         raise ValueError(f"bc is one condition, or an entry for each of the {count} axes")
-    pairs: Any = [(own, own) if np.ndim(own) == 0 else tuple(own) for own in each]
+    pairs: Any = [
+        (own, own) if isinstance(own, str) or not np.iterable(own) else tuple(own) for own in each
+    ]
     for axis, pair in enumerate(pairs):
         if len(pair) != 2 or any(end not in CONDITIONS for end in pair):
             raise ValueError(f"bc of axis {axis} is {each[axis]!r}, not one or two of {CONDITIONS}")
@@ -132,9 +137,9 @@ class Box:
                 raise ValueError(f"boundary[{side}] holds a NaN or an infinity")
             own += face * edges[side] / step**2 * values if face else values / step
 
-    def edges(self, beta: np.ndarray) -> dict[tuple[int, int], np.ndarray]:
+    def edges(self, beta: np.ndarray) -> dict[tuple[int, int], Any]:
         return {
-            (axis, end): beta.take(-end, axis) if beta.ndim else beta.copy()
+            (axis, end): beta.take(-end, axis) if beta.ndim else float(beta)
             for axis, ends in enumerate(self.ends)
             for end in (0, 1)
             if ends[end] != PERIODIC

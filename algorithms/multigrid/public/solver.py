@@ -112,7 +112,7 @@ class Poisson:
 
     def _coefficient(self, name: str, values: ArrayLike) -> tuple[np.ndarray, tuple[float, float]]:
         array = real_array(name, values, float, (), self.shape)
-        return array, surveyed(name, array.reshape((1,) * (3 - array.ndim) + array.shape))[:2]
+        return array, surveyed(name, array)[:2]
 
     def _discretized(self, beta: Any, alpha: Any) -> Hierarchy:
         def spread(values: Any) -> Any:
@@ -184,14 +184,16 @@ class Poisson:
             values, largest = values / values.dtype.type(unit), largest / unit
             survey = surveyed("f", values)
         norm, mean = math.sqrt(survey.squares), survey.total / values.size * self._is_singular
-        precision = max(np.finfo(own).eps for own in (self.dtype, given.dtype) if own.kind == "f")
-        allowed = max(DEFAULT_RTOL, ROUNDING * float(precision)) if rtol is None else rtol
-        if abs(mean) * math.sqrt(values.size) > max(allowed, ROUNDING * np.finfo(float).eps) * norm:
+        if mean and abs(mean) * math.sqrt(values.size) > self._allowed_mean(rtol) * norm:
             raise ValueError(
                 "with no Dirichlet side and no alpha, there is a solution only if f and the "
                 f"boundary fluxes sum to zero, and their mean is {mean * unit:.3g}"
             )
         return Source(values, unit, largest, norm, mean)
+
+    def _allowed_mean(self, rtol: float | None) -> float:
+        asked, dtype = (DEFAULT_RTOL, self.dtype) if rtol is None else (rtol, np.dtype(float))
+        return max(asked, ROUNDING * float(np.finfo(dtype).eps))
 
     def _rounded(self, u: np.ndarray, unit: float, largest: float) -> np.ndarray:
         limits = np.finfo(self.dtype)

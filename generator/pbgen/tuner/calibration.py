@@ -9,6 +9,7 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -153,11 +154,19 @@ class _Rung:
                 for _ in range(BISECTIONS + 1):
                     lower = (*places[:k], (low + places[k]) / 2, *places[k + 1 :])
                     places, low = (lower, low) if is_enough(lower) else (places, lower[k])
-            if places is not None:
+            if places is not None and self.applies(choice, changes(places)):
                 margin = min(max(self.defeats - FREE_DEFEATS, 0) * MARGIN_STEP, 1)
                 own = changes(tuple(place + margin * (1 - place) for place in places))
                 self.quickest = min(self.quickest, max(self.result(own, s)[1] for s in self.inputs))
                 yield own
+
+    def applies(self, choice: str, changes: dict[str, Any]) -> bool:
+        """Otherwise it was another rule that reached the level, in its place."""
+        session, config = self.session, {**self.config, **changes}
+        check = partial(session.referee.objective.check, config)
+        runs = (check(spec, session.threads, LONGEST_RUN) for spec in self.inputs)
+        is_guarded = session.options.choices[choice].rule.guard is not None
+        return not is_guarded or any(run.outermost == choice for run in runs)
 
     def seconds(self, changes: dict[str, Any]) -> float:
         return sum(self.result(changes, spec)[1] for spec in self.inputs)
