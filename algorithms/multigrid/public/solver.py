@@ -192,8 +192,9 @@ class Poisson:
         return Source(values, unit, largest, norm, mean)
 
     def _allowed_mean(self, rtol: float | None) -> float:
-        asked, dtype = (DEFAULT_RTOL, self.dtype) if rtol is None else (rtol, np.dtype(float))
-        return max(asked, ROUNDING * float(np.finfo(dtype).eps))
+        if rtol is None:
+            return max(DEFAULT_RTOL, ROUNDING * float(np.finfo(self.dtype).eps))
+        return max(rtol, ROUNDING * math.ulp(1))
 
     def _rounded(self, u: np.ndarray, unit: float, largest: float) -> np.ndarray:
         limits = np.finfo(self.dtype)
