@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: all test lint bench clean
+FOREIGN := $(if $(filter x86_64,$(shell uname -m)),neon,avx2)
+
+.PHONY: all test lint bench clean check-address check-undefined check-thread check-foreign
 
 all: .venv/installed
 	$(BIN)/pbgen build --machine-probe --install
@@ -16,6 +18,13 @@ lint: .venv/installed-test
 
 bench: .venv/installed-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pbgen bench
+
+# Each takes options of `pbgen check`, as in: make check-thread OPTIONS="--only sort"
+check-address check-undefined check-thread: check-%: .venv/installed
+	$(BIN)/pbgen check --sanitize $* $(OPTIONS)
+
+check-foreign: .venv/installed
+	$(BIN)/pbgen check --target $(FOREIGN) $(OPTIONS)
 
 clean:
 	rm -rf .venv dist build *.egg-info

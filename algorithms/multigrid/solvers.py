@@ -135,7 +135,9 @@ def tuned_shape(problem: Problem, highest: int, r: View, z: View, work: View) ->
 
 
 def shaped(level: Level, accuracy: float, allowance: int, r: View, z: View, work: View) -> None:
-    cycle(level.levels, level.numbers, level.at, allowance, r, level.zeros, z, work, accuracy=accuracy)
+    cycle(
+        level.levels, level.numbers, level.at, allowance, r, level.zeros, z, work, accuracy=accuracy
+    )
 
 
 @function

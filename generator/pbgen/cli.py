@@ -18,6 +18,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
 from pbgen.build import pipeline
+from pbgen.build.guest import SANITIZERS, Guest
 from pbgen.build.harness import link_harness
 from pbgen.build.library import Library, load_library, start_library
 from pbgen.build.toolchain import Toolchain, run
@@ -193,21 +194,30 @@ def build(library: Path | None, only: str, install: bool, **options: Any) -> Non
 @click.option("--profile", type=FILE, help="Start from this profile, instead of the model.")
 @click.option("--input", "spec", help="Run just this input, as a failure's report gives it.")
 @click.option("--threads", type=click.IntRange(1, 1024), help="For --input.")
+@click.option("--sanitize", type=click.Choice(SANITIZERS), multiple=True, help="Run under this.")
 def check(
-    library: Path | None, only: str, rounds: int, seed: int, spec: str | None, **options: Any
+    library: Path | None,
+    only: str,
+    rounds: int,
+    seed: int,
+    spec: str | None,
+    sanitize: tuple[str, ...],
+    **options: Any,
 ) -> None:
     """Run every rule, and random configurations, against the reference.
 
-    The build for this checks bounds and assertions, and poisons scratch memory.
+    The build for this checks bounds and assertions, and poisons scratch memory. A target that this
+    CPU lacks runs under qemu-user.
     """
     loaded, toolchain, rng = _load(library, only), Toolchain(), random.Random(seed)
     with _display() as display, pipeline.machine_to_ourselves(display):
         request = pipeline.Request(loaded, progress=display, **options)
         program, profile = pipeline.starting_point(request, toolchain, checked=True)
-        if not program.target.runs_here():
-            raise PbgenError(f"this CPU cannot run {program.target.name} code")
         display.stage("Compiling C with checks")
-        linked = link_harness(program, toolchain, display.advance)
+        if sanitize or not program.target.runs_here():
+            linked: Path | Guest = Guest.link(program, sanitize, display.advance)
+        else:
+            linked = link_harness(program, toolchain, display.advance)
     with Lab(program, linked, trusted=plainest(program.space, profile.config)) as lab:
         if spec:
             _check_one(lab, profile, spec, request.threads or 1)

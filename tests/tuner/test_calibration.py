@@ -2,6 +2,7 @@
 
 import math
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -16,7 +17,16 @@ from pbgen.tuner.lab import Lab
 from pbgen.tuner.race import Referee
 from pbgen.tuner.search import Search
 from pbgen.tuner.store import Store
-from support import MACHINE, family_from, harness_for
+from support import (
+    MACHINE,
+    PRELUDE,
+    family_from,
+    harness_for,
+    import_from,
+    pbgen,
+    unpacked,
+    write_library,
+)
 
 # Each turn halves the error. Inputs are up to the size, so larger ones need more turns.
 SHRINKING = """
@@ -115,3 +125,23 @@ def test_a_configuration_short_of_the_confidence_is_seldom_accepted():
 
     assert sum(is_ever_accepted(0.9) for _ in range(4000)) / 4000 < RISK * 1.15
     assert all(is_ever_accepted(0.995) for _ in range(100))
+
+
+def test_a_rule_that_never_applies_gets_no_credit_for_its_stand_in(tmp_path):
+    text = SHRINKING + "@shrink.rule(where=lambda n: n < 0)\ndef never(a, b):\n    fill(b, 0)\n"
+    config = calibrated(tmp_path, text=text)[1]
+    assert config["shrink[float64,1e-06].serial"].values == ("halve",)
+
+
+def test_advisory_levels_are_built_from_their_models_without_timing(tmp_path, monkeypatch):
+    text = SHRINKING.format(levels="(200, 1), advisory=True").rpartition("@transform")[0]
+    text = text.replace("for_enough(most=40)", "range(TURNS)")
+    text += (
+        'TURNS = accuracy_variable("turns", Integer(0, 9), lambda level: 7 if level == 1 else 2)\n'
+    )
+    folder = write_library(tmp_path / "library", PRELUDE + text)
+    shutil.rmtree(folder / "scan" / "public")
+    monkeypatch.chdir(tmp_path)
+    assert "Tuning" not in pbgen("build", folder, "--effort", "model")
+    lib = import_from(unpacked(), "sums")
+    assert (lib.shrink([128.0]), lib.shrink([128.0], accuracy=200)) == (1, 32)

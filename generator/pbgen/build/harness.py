@@ -19,6 +19,7 @@ from pbgen.compiler.space import Instance
 from pbgen.errors import CompileError, PbgenError
 
 Arguments = tuple[Any, ...]
+Outcome = tuple[int, str, str]  # the nanoseconds taken, and the kind and message of any error
 
 
 class _Error(ctypes.Structure):
@@ -84,8 +85,11 @@ class Harness:
             if self._loaded.get(name) != own:
                 self._loaded[name] = own
                 for symbol, numbers in tables.contents(options, config).items():
-                    table = ctypes.c_double.in_dll(self.library, symbol)
-                    ctypes.memmove(ctypes.byref(table), numbers.ctypes.data, numbers.nbytes)
+                    self._fill(symbol, numbers)
+
+    def _fill(self, symbol: str, numbers: np.ndarray) -> None:
+        table = ctypes.c_double.in_dll(self.library, symbol)
+        ctypes.memmove(ctypes.byref(table), numbers.ctypes.data, numbers.nbytes)
 
     def set_threads(self, count: int) -> None:
         self.library.pb_set_num_threads(count)
@@ -104,21 +108,22 @@ class Harness:
         self, entry: str, words: np.ndarray, limit: float = 1e6, trace: np.ndarray | None = None
     ) -> float:
         """Makes the calls, and returns the seconds taken: infinity if cut short at `limit`."""
-        nanoseconds = ctypes.c_int64(int(limit * 1e9))
-        tallies = None if trace is None else trace.ctypes.data
-        error = self.library.pb_time(
-            self._entries[entry],
-            words.ctypes.data,
-            *words.shape,
-            tallies,
-            ctypes.byref(nanoseconds),
-        )
-        if not error:
-            return nanoseconds.value / 1e9
-        kind, message = error.contents.kind.decode(), error.contents.message.decode()
+        nanoseconds, kind, message = self._run(entry, words, int(limit * 1e9), trace)
+        if not kind:
+            return nanoseconds / 1e9
         if kind == "KeyboardInterrupt":
             return np.inf
         raise pkgutil.resolve_name(kind if ":" in kind else f"builtins:{kind}")(message)
+
+    def _run(
+        self, entry: str, words: np.ndarray, nanoseconds: int, trace: np.ndarray | None
+    ) -> Outcome:
+        clock, tallies = ctypes.c_int64(nanoseconds), None if trace is None else trace.ctypes.data
+        error = self.library.pb_time(
+            self._entries[entry], words.ctypes.data, *words.shape, tallies, ctypes.byref(clock)
+        )
+        kind, message = (error.contents.kind, error.contents.message) if error else (b"", b"")
+        return clock.value, kind.decode(), message.decode()
 
     def call(self, instance: Instance, *arguments: Any, trace: np.ndarray | None = None) -> float:
         return self.time(instance.name, words_for(instance, [arguments]), trace=trace)

@@ -86,10 +86,7 @@ def machine_to_ourselves(progress: Progress) -> Iterator[None]:
 
 
 def choose_target(name: str | None) -> Target:
-    target = TARGETS[name] if name else runnable_targets()[0]
-    if not target.fits_architecture():
-        raise PbgenError(f"the target {name} needs a machine of kind {target.architectures[0]}")
-    return target
+    return TARGETS[name] if name else runnable_targets()[0]
 
 
 def machine_for(target: Target, toolchain: Toolchain, fresh: bool, progress: Progress) -> Machine:
@@ -153,6 +150,8 @@ def build(request: Request) -> Built:
     with machine_to_ourselves(progress):
         deadline = time.monotonic() + (request.time_limit or math.inf)
         program, profile = starting_point(request, toolchain)
+        if not (target := program.target).fits_architecture():
+            raise PbgenError(f"{target.name} needs a machine of kind {target.architectures[0]}")
         if request.profile or (request.effort == "model" and not _must_measure(program)):
             return _package(request, toolchain, program, profile)
         if not program.target.runs_here():

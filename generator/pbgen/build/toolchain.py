@@ -41,7 +41,8 @@ def run(command: Sequence[str], what: str, env: Mapping[str, str] | None = None)
 def units_of(program: Program, threads_variable: str, stopwatch: bool) -> list[Unit]:
     """The kernels are built for the target. The rest must run on any CPU, to refuse a wrong one."""
     templates = resource("templates")
-    written = [p for p in sorted(templates.glob("*/*.c")) if stopwatch or p.stem != "stopwatch"]
+    left_out = ["guest", *["stopwatch"] * (not stopwatch)]
+    written = [path for path in sorted(templates.glob("*/*.c")) if path.stem not in left_out]
     units = [Unit(p.name, p.read_text(), ("-O2", f"-I{p.parent}")) for p in written]
     index = printer.print_index(
         program.entries.values(), program.tables(), threads_variable, program.target.features
@@ -111,7 +112,8 @@ class Toolchain:
         linked = cache_folder("linked") / f"{name}{'.so' * shared}"
         if not linked.exists():
             with atomically(linked) as partial:
-                flags = [*["-shared", "-Wl,-z,defs"] * shared, "-pthread", "-fno-fast-math"]
+                flags = ["-shared", "-Wl,-z,defs"] if shared else ["-rdynamic"]
+                flags += ["-pthread", "-fno-fast-math"]
                 flags += [f"-l{library}" for library in (*libraries, "m")]
                 run([*self.command, *map(str, objects), *flags, "-o", str(partial)], "linking")
         return linked

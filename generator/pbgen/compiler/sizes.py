@@ -55,6 +55,8 @@ class Size(_Extent):
     def of(cls, size: Any) -> "Size":
         if not (isinstance(size, Size) or type(size) is int):
             raise CompileError(f"a size is a Size or a whole number, not {size!r}")
+        if type(size) is int and abs(size) >= 2**62:
+            raise CompileError(f"{size} is too large for a size")
         return size if isinstance(size, Size) else cls.derived(str(size))
 
     @property

@@ -16,6 +16,7 @@ from pbgen.compiler.types import as_dtype
 from pbgen.errors import CompileError
 
 F = TypeVar("F", bound=Body)
+_MODEL_NAMES = ("machine", "dtype", "level")
 _RESERVED = ("selector", "metric", "verified")
 
 
@@ -103,6 +104,8 @@ def knob(
         raise CompileError("a knob's domain is such as Integer(1, 8) or Enum(1, 2)")
     if not callable(model) and model not in domain:
         raise CompileError(f"the knob '{name}' starts at {model!r}, which is outside {domain}")
+    if callable(model) and inspect.signature(model).parameters.keys() - {*_MODEL_NAMES}:
+        raise CompileError(f"only these are available to a model: {', '.join(_MODEL_NAMES)}")
     if static and by_size:
         raise CompileError("a static knob needs no by_size: selectors choose among its variants")
     if of is not None and (by_size or not isinstance(of, Transform) or of.accuracy):

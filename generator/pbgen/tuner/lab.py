@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
+from pbgen.build.guest import Guest
 from pbgen.build.harness import Harness
 from pbgen.compiler.cases import Config
 from pbgen.compiler.program import Program
@@ -25,7 +26,11 @@ BRIEF = 150e-6  # a batch quicker than this is repeated, as its first run mostly
 
 class Lab:
     def __init__(
-        self, program: Program, library: Path, patience: float = 20.0, trusted: Config | None = None
+        self,
+        program: Program,
+        library: Path | Guest,
+        patience: float = 20.0,
+        trusted: Config | None = None,
     ) -> None:
         """A run is a hang if it goes on for `patience` seconds after being told to stop. An exact
         transform with no reference has to agree with the `trusted` configuration."""
@@ -91,7 +96,7 @@ class _Bench:
     """The child's side."""
 
     def __init__(
-        self, program: Program, library: Path, patience: float, trusted: Config | None
+        self, program: Program, library: Path | Guest, patience: float, trusted: Config | None
     ) -> None:
         self.trusted, self.config = trusted, dict[str, Any]()
         self.program, self.library, self.patience = program, library, patience
@@ -104,7 +109,8 @@ class _Bench:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)  # ends a hang, even with the parent gone
         threadpool_limits(1)  # a reference's BLAS would leave its workers spinning beside a trial
-        self.harness = Harness(self.program, self.library)
+        program, library = self.program, self.library
+        self.harness = Harness(program, library) if isinstance(library, Path) else library(program)
         while True:
             try:
                 what, changes, (spec, threads, limit) = pipe.recv()

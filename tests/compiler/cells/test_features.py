@@ -317,3 +317,21 @@ def right(a, b, i):
     )
     for n in (1, 2, 77):
         schedules.assert_give(abs(np.arange(n) - n // 2) + 1, np.ones(n, int))
+
+
+def test_a_rule_may_also_assign_an_array_that_is_computed_later(compiled):
+    rules = """
+f.intermediate("t", n)
+@f.cell
+def both(a, t, b, i):
+    b[i] = t[i] = a[i] + 1
+"""
+    compiled(VECTOR + rules).assert_give(np.arange(1, 41), np.arange(40))
+
+
+def test_only_the_schedules_that_are_named_are_offered(compiled):
+    named = VECTOR.replace("np.int64]", 'np.int64], schedules=("by_halves", "by_rows")')
+    schedules = compiled(named + "@f.cell\ndef twice(a, b, i):\n    b[i] = 2 * a[i]\n")
+    assert [*schedules.options.choices] == ["by_halves", "by_rows"]
+    assert schedules.options.last_resorts == ["by_halves"]
+    schedules.assert_give(2 * np.arange(40), np.arange(40))

@@ -34,7 +34,8 @@ class Loops(Settled):
         cls, frame: Frame, stage: Stage, order: Order, layouts: dict[Array, Layout],
         vectors: bool = True, sums: bool = False,
     ) -> "Loops":  # fmt: skip
-        touched = {a.array for f in stage.fillings for w in f.writers for a in w.accesses}
+        accesses = (a for f in stage.fillings for w in f.writers for a in w.accesses)
+        touched = {access.array for access in accesses if access.kind != "assign"}
         touched |= {filling.array for filling in stage.fillings}
         own = tuple((a, layouts.get(a, Layout())) for a in frame.arrays if a in touched)
         is_along_rows = order.axes[-1] == len(order.axes) - 1 and order.signs[-1] > 0
