@@ -2,8 +2,10 @@
 the cycles, and solvers.py and spectral.py have what users' calls begin with."""
 
 from .hierarchy import coarsen, discretize
+from .maps import apply, precondition
 from .norms import misfit, survey
-from .solvers import apply, precondition, solve, solve_by
+from .one_level import solve_by
+from .solvers import solve
 from .spectral import spectral
 
 __all__ = [
