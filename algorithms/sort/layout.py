@@ -12,12 +12,12 @@ from pbgen.lang import (
     load,
     parallel_range,
     part,
-    scratch,
     store,
     tasks,
     transpose,
 )
 
+from ..matmul.padding import padded_rows
 from .keys import is_wide
 
 
@@ -46,23 +46,16 @@ def is_dense(lines: View) -> bool:
 
 
 @inline
-def room_for(lines: View) -> View:
-    """Padded, since rows a power of two apart would compete for the same cache sets."""
-    height, length = lines.shape
-    return scratch(lines.dtype, height, length + lanes(lines.dtype))[:, :length]
-
-
-@inline
 def dense_stand_in(lines: View) -> View:
     """Where to write lines that `move` will then put in place."""
-    return lines.dense() if is_dense(lines) else room_for(lines)
+    return lines.dense() if is_dense(lines) else padded_rows(lines.dtype, *lines.shape)
 
 
 @inline
 def dense_copy(lines: View) -> View:
     if is_dense(lines):
         return lines.dense()
-    room = room_for(lines)
+    room = padded_rows(lines.dtype, *lines.shape)
     move(lines, room)
     return room
 
