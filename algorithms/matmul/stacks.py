@@ -9,8 +9,6 @@ from pbgen.lang import (
     function,
     inline,
     multiply_add,
-    parallel_range,
-    part,
     scratch,
     tasks,
     workers,
@@ -19,6 +17,7 @@ from pbgen.lang import (
 from .copies import add_scaled
 from .elements import Matrix, effort, has_dense_rows, reals
 from .microkernel import in_tiles
+from .stretches import each_stretch
 from .transforms import gemm, k, m, matmul, n, normwise_product
 
 FIXED = [(side, side, columns) for side in (2, 3, 4) for columns in (side, 1)]
@@ -26,24 +25,17 @@ LARGEST_SMALL = 96
 
 
 @inline
-def each_stretch(a: View, b: View, c: View, multiply: Callable[..., Any]) -> None:
+def in_stretches(a: View, b: View, c: View, multiply: Callable[..., Any]) -> None:
     """Hands `multiply` stacks of one axis."""
     planes, lines, m, k = a.shape
     count, each = planes * lines, 2 + effort(m, k, c.shape[3], c.dtype)
-    pieces = 1 if count < 4 * workers(each) - 3 else min(tasks(count * each, 4), count)
-    for piece in parallel_range(pieces):
-        own = part(count, pieces, piece)
-        for plane in range(own.start // max(lines, 1), planes):
-            start = plane * lines
-            if start >= own.stop:
-                break
-            stretch = slice(max(own.start - start, 0), min(own.stop - start, lines))
-            multiply(a[plane, stretch], b[plane, stretch], c[plane, stretch])
+    pieces = 1 if count < 4 * workers(each) - 3 else tasks(count * each, 4)
+    each_stretch(a, pieces, 1, lambda i, own: multiply(a[i, own], b[i, own], c[i, own]))
 
 
 @matmul.fallback
 def one_by_one(a: View, b: View, c: View, normwise: bool) -> None:
-    each_stretch(a, b, c, lambda a, b, c: general(a, b, c, normwise))
+    in_stretches(a, b, c, lambda a, b, c: general(a, b, c, normwise))
 
 
 @inline
@@ -77,7 +69,7 @@ def general(a: View, b: View, c: View, normwise: bool) -> None:
 )
 def small(a: View, b: View, c: View, normwise: bool) -> None:
     """Straight to the micro-kernel."""
-    each_stretch(a, b, c, unblocked)
+    in_stretches(a, b, c, unblocked)
 
 
 @function
@@ -100,7 +92,7 @@ def is_contiguous(stack: View) -> bool:
 def fixed_size(a: View, b: View, c: View, normwise: bool) -> Any:
     for shape in FIXED:
         if m == shape[0] and k == shape[1] and n == shape[2]:
-            each_stretch(a, b, c, lambda a, b, c: written_out(a, b, c, shape))  # noqa: B023
+            in_stretches(a, b, c, lambda a, b, c: written_out(a, b, c, shape))  # noqa: B023
             return None
     return NotImplemented
 
