@@ -1,8 +1,13 @@
-"""The reduction in two stages (Bischof, Lang and Sun, 2000): by matrix products to a band, and then
-by short reflectors that chase each bulge up the band. The matrix goes through memory once for each
-block of rows, and not once for each row; but eigenvectors have two transformations to undo."""
+"""The first of two stages (Bischof, Lang and Sun, 2000): by matrix products to a band. The matrix
+goes through memory once for each block of rows, and not once for each row; but eigenvectors have
+two transformations to undo.
 
-from typing import Any
+The reflectors of a block are the columns of V, and their product is I - V T V*. It changes the rest
+by V W* + W V*, where W = Y T - V T* (V* Y) T / 2 and Y = a V. That change is put off until the next
+block's pass over the matrix.
+"""
+
+from typing import Any, NamedTuple
 
 from pbgen.lang import (
     In,
@@ -12,59 +17,54 @@ from pbgen.lang import (
     fill,
     function,
     inline,
-    lanes,
-    load,
-    multiply_add,
     parallel_range,
+    part,
+    prefetch,
     scratch,
-    splat,
-    store,
+    unroll,
     workers,
 )
 
 from ..matmul.copies import add_scaled
-from ..matmul.elements import ceiling, parts, reals, span
+from ..matmul.elements import Matrix, ceiling, per_line, reals, span
 from ..matmul.microkernel import in_tiles
-from .hermitian import mirror_squares, times_vector, weighted
-from .reduction import correct, new_rows, take_pairs
-from .rows import add_multiple, conjugate_into, dot, make_reflector, parts_of, turned
+from .hermitian import mirror_squares
+from .reflectors import make_reflector
+from .rows import add_multiple, conjugate_into, dot
 
-TILE = 96  # the side of a piece of the matrix that is multiplied at a time
+WIDTH, HEIGHT = 64, 48  # of a tile of the matrix. Those on the diagonal are squares, held in full
+FETCHED = 6  # rows at a time
 
 
-@inline
-def new_band(n: int, b: int, dtype: Any) -> View:
-    """A matrix whose rows overlap, so that only what is within 2 b of the diagonal has a place of
-    its own. It starts with 2 b rows and columns of zeros, so that every window is whole."""
-    memory = scratch(dtype, (n + 2 * b + 1) * (3 * b + 1))
-    fill(reals(memory), 0)
-    rows = memory.reshape(n + 2 * b, 3 * b)
-    return View(rows.address, (n + 2 * b, n + 3 * b), rows.strides)
+class Change(NamedTuple):
+    """The matrix has yet to lose left times right, which is held as strips of columns."""
+
+    left: View  # V beside W
+    right: View  # W* above V*
 
 
 @function
-def to_band(a: View, n: int, band: View, b: int) -> None:
+def to_band(a: View, band: View, b: int) -> None:
     """Leaves in row m of `a` the reflector of its first m + 1 - b places."""
-    pairs, swapped = new_rows(2 * b, a), new_rows(2 * b, a)
-    columns, products = scratch(a.dtype, n, b), scratch(a.dtype, n, b)
-    inside = band[2 * b :, 2 * b :]
-    while True:
-        rest = max(n - b, 0)
-        count = min(b, rest)
-        for m in reversed(range(rest, n)):
+    n = len(band)
+    change = Change(scratch(a.dtype, n, 2 * b), scratch(a.dtype, ceiling(n, WIDTH), 2 * b, WIDTH))
+    for half in change:
+        fill(reals(half), 0)
+    mirror_squares(a[:n, :n], WIDTH)
+    for done in range(0, n, b):
+        stop, rest = n - done, max(n - done - b, 0)
+        for strip in parallel_range(ceiling(stop, WIDTH), workers(stop * b * b // 32) > 1):
+            own = a[rest:stop, span(strip * WIDTH, WIDTH, stop)]
+            multiply(change.left[rest:stop], change.right[strip, :, : own.shape[1]], own, -1, 1)
+        for m in reversed(range(rest, stop)):
             length = max(m + 1 - b, 0)
-            copy(reals(a[m, length : m + 1]), reals(inside[m, length : m + 1]))
+            copy(reals(a[m, length : m + 1]), reals(band[m, length : m + 1]))
+            fill(reals(a[m, length:rest]), 0)
             if length > 0:
-                inside[m, length - 1] = clear_row(a[rest : m + 1, :length])
-                fill(reals(pairs[2 * (n - 1 - m), :rest]), 0)
-                copy(reals(a[m, :length]), reals(pairs[2 * (n - 1 - m), :length]))
-        if rest == 0:
-            return
-        add_scaled(columns[:rest, :count], pairs[: 2 * count : 2, :rest].T)
-        times_columns(a[:rest, :rest], columns[:rest, :count], products[:rest, :count])
-        partners(pairs[: 2 * count, :rest], products[:rest, :count])
-        take_pairs(a[:rest, :rest], pairs[: 2 * count], swapped)
-        n = rest
+                band[m, length - 1] = clear_row(a[rest : m + 1, :length])
+        if rest > 0:
+            next_change(a[:rest, :rest], a[rest:stop, :rest], change)
+        checkpoint()
 
 
 @function
@@ -81,103 +81,98 @@ def clear_row(rows: View) -> Any:
 
 
 @function
-def times_columns(a: View, columns: View, products: View) -> None:
-    """Above the diagonal, a is the conjugate transpose of what is stored."""
-    n, one = len(a), a.real.dtype.type(1)
-    is_complex = a.dtype.kind == "c"
-    conjugates = scratch(a.dtype, *columns.shape) if is_complex else columns
-    for i in range(n if is_complex else 0):
-        conjugate_into(conjugates[i], columns[i])
-    for task in parallel_range(ceiling(n, TILE), workers(n * n) > 1):
-        own = span(task * TILE, TILE, n)
-        result = products[own]
-        mirror_squares(a[own, own], TILE)
-        fill(reals(result), 0)
-        for j in range(own.stop, n, TILE):
-            below = span(j, TILE, n)
-            in_tiles(a[below, own].T, reals(conjugates[below]), reals(result), one, one)
-        for i in range(len(result) if is_complex else 0):
-            conjugate_into(result[i], result[i])
-        in_tiles(a[own, : own.stop], reals(columns[: own.stop]), reals(result), one, one)
+def multiply(a: Matrix, b: In, c: View, alpha: float, beta: float) -> None:
+    real = c.real.dtype.type
+    in_tiles(a, reals(b), reals(c), real(alpha), real(beta))
+
+
+@inline
+def conjugate_rows(rows: View) -> None:
+    for i in range(len(rows)) if rows.dtype.kind == "c" else ():
+        conjugate_into(rows[i], rows[i])
+
+
+@inline
+def conjugate_of(matrix: View) -> View:
+    if matrix.dtype.kind != "c":
+        return matrix
+    result = scratch(matrix.dtype, *matrix.shape)
+    add_scaled(result, matrix)
+    conjugate_rows(result)
+    return result
 
 
 @function
-def partners(pairs: View, products: In) -> None:
-    """Makes each w from a v, less what the pairs before it would have taken from the matrix."""
-    add_scaled(pairs[1::2], products.T)
-    for j in range(0, len(pairs), 2):
-        v, w = pairs[j], pairs[j + 1]
-        correct(w, v, pairs[:j])
-        add_multiple(w, -dot(v, w).real / 2, v)
+def next_change(a: View, reflectors: In, change: Change) -> None:
+    """The last row of `reflectors` acts first. Tasks take strips of the triangle back and forth,
+    which gives them equal areas, and each has a sum of its own for Y."""
+    (b, n), dtype = reflectors.shape, a.dtype
+    strips = ceiling(n, WIDTH)
+    pieces = min(workers(n * n * b // 64), strips)
+    v, sums = scratch(dtype, n, b), scratch(dtype, pieces, n, b)
+    add_scaled(v, reflectors.T)
+    conjugates, shares = conjugate_of(v), scratch(dtype, pieces, 2 * b, b)
+    for piece in parallel_range(pieces):
+        fill(reals(sums[piece]), 0)
+        for strip in range(strips):
+            if min(strip % (2 * pieces), 2 * pieces - 1 - strip % (2 * pieces)) == piece:
+                down_strip(a, strip, change, v, conjugates, sums[piece])
+    for piece in parallel_range(pieces):
+        own, y = part(n, pieces, piece, WIDTH), sums[0]
+        for other in range(1, pieces):
+            add_scaled(y[own], sums[other, own], 1, 1)
+        fill(reals(shares[piece]), 0)
+        for start in range(own.start, own.stop, WIDTH):
+            rows = span(start, WIDTH, n)
+            multiply(conjugates[rows].T, v[rows], shares[piece, :b], 1, 1)
+            multiply(conjugates[rows].T, y[rows], shares[piece, b:], 1, 1)
+    for piece in range(1, pieces):
+        add_scaled(shares[0], shares[piece], 1, 1)
+    t, inner = block_factors(shares[0, :b], shares[0, b:])
+    for piece in parallel_range(pieces):
+        own = part(n, pieces, piece, WIDTH)
+        for start in range(own.start, own.stop, WIDTH):
+            rows = span(start, WIDTH, n)
+            left, right = change.left[rows], change.right[start // WIDTH, :, : rows.stop - start]
+            add_scaled(left[:, :b], v[rows])
+            multiply(sums[0, rows], t, left[:, b:], 1, 0)
+            multiply(v[rows], inner, left[:, b:], -0.5, 1)
+            add_scaled(right[:b], left[:, b:].T)
+            add_scaled(right[b:], left[:, :b].T)
+            conjugate_rows(right)
 
 
 @function
-def chase(band: View, n: int, b: int, d: View, e: View, kept: View) -> None:
-    """Row m's reflector fills the square to the left of its window. The next clears only the last
-    row of that; the rest is left to the rows after m. They are `kept` if there is room."""
-    v, p, at = scratch(band.dtype, b), scratch(band.dtype, b), 0
-    for m in reversed(range(2 * b, n + 2 * b)):
-        d[m - 2 * b], stop, height = band[m, m].real, m, 1
-        while stop > 2 * b:
-            window = slice(stop - b, stop)
-            square = band[stop : stop + height, window]
-            left = clear_row(square)
-            copy(reals(square[-1]), reals(v))
-            fill(reals(square[-1]), 0)
-            square[-1, -1] = left
-            if len(kept) > 0:
-                copy(reals(v), reals(kept[at]))
-            from_both_sides(band[window, window], v, p)
-            reflect_rows(band[window, stop - 2 * b : stop - b], v)
-            stop, height, at = stop - b, b, at + 1
-        if m > 2 * b:
-            e[m - 2 * b - 1] = band[m, m - 1].conjugate()
-        checkpoint()
+def down_strip(a: View, strip: int, change: Change, v: In, conjugates: In, y: View) -> None:
+    """Each tile gets the change, and then gives its share of a V, and that of its mirror image."""
+    columns = span(strip * WIDTH, WIDTH, len(a))
+    right, top = change.right[strip, :, : columns.stop - columns.start], columns.start
+    mirrored = scratch(a.dtype, right.shape[1], v.shape[1])
+    fill(reals(mirrored), 0)
+    while top < len(a):
+        rows = span(top, HEIGHT if top > columns.start else WIDTH, len(a))
+        for i in range(rows.start, rows.stop, FETCHED):
+            few = span(i, FETCHED, rows.stop)
+            for ahead in range(HEIGHT, HEIGHT + FETCHED):
+                for j in unroll(0, WIDTH, per_line(a.dtype)):
+                    prefetch(a[i], ahead * a.strides[0] + columns.start + j)
+            multiply(change.left[few], right, a[few, columns], -1, 1)
+        multiply(a[rows, columns], v[columns], y[rows], 1, 1)
+        if top > columns.start:
+            multiply(a[rows, columns].T, conjugates[rows], mirrored, 1, 1)
+        top = rows.stop
+    conjugate_rows(mirrored)
+    add_scaled(y[columns], mirrored, 1, 1)
 
 
-@function
-def from_both_sides(square: View, v: In, p: View) -> None:
-    """What lies above its diagonal is never used, and may be spoilt."""
-    b = len(v)
-    mirror_squares(square, lanes(v.dtype))
-    fill(reals(p), 0)
-    times_vector(square, 0, b, v, p, (), False, True)
-    add_multiple(p, -dot(v, p).real / 2, v)
-    for i in range(b):
-        row = reals(square[i])
-        for j in range(0, (i + 1) * parts(v.dtype), lanes(row.dtype)):
-            pushes = [x for z in (p, v) for x in turned(load(reals(z), j), v.dtype)]
-            store(row, j, load(row, j) - weighted(pushes, [*parts_of(v[i]), *parts_of(p[i])]))
-
-
-@function
-def reflect_rows(rows: View, v: In) -> None:
-    """From the left. The rows are whole vectors."""
-    lines = reals(rows)
-    for j in range(0, lines.shape[1], lanes(lines.dtype)):
-        sums = [splat(0, lines.dtype) for _ in range(parts(v.dtype))]
-        for i in range(len(v)):
-            for part, weight in enumerate(parts_of(v[i])):
-                sums[part] = multiply_add(load(lines[i], j), weight, sums[part])
-        # The conjugate of v* times the rows, and from that its multiples by 1 and by i.
-        conjugate = sum(turned(total, v.dtype)[part] for part, total in enumerate(sums))
-        forms = turned(conjugate, v.dtype)
-        for i in range(len(v)):
-            store(lines[i], j, load(lines[i], j) - weighted(forms, parts_of(v[i])))
-
-
-def reflectors_in(n: int, b: int) -> int:
-    """No fewer than the chase makes."""
-    return n * (n // b + 2) // 2
-
-
-@function
-def undo_chase(kept: In, panel: View) -> None:
-    """Applies the chase's reflectors, the last first."""
-    n, b = len(panel), kept.shape[1]
-    at = sum(ceiling(m, b) for m in range(n))
-    for m in range(n):
-        for stop in range(m - (ceiling(m, b) - 1) * b, m + 1, b):
-            at, start = at - 1, max(stop - b, 0)
-            reflect_rows(panel[start:stop], kept[at, start - stop + b :])
-        checkpoint()
+@inline
+def block_factors(overlaps: View, inner: View) -> tuple[View, View]:
+    """T and T* (V* Y) T, from V* V and V* Y. Below its diagonal, V* V is the inverse of T."""
+    t = scratch(inner.dtype, *inner.shape)
+    fill(reals(t), 0)
+    for i in range(len(t)):
+        t[i, i] = 1
+        multiply(overlaps[i : i + 1, :i], t[:i], t[i : i + 1], -1, 1)
+    multiply(inner, t, overlaps, 1, 0)
+    multiply(conjugate_of(t).T, overlaps, inner, 1, 0)
+    return t, inner

@@ -5,24 +5,20 @@ from typing import Any
 from pbgen.lang import (
     Enum,
     LogInteger,
-    PowerOfTwo,
     View,
     function,
     inline,
     knob,
-    lanes,
     scratch,
-    sqrt,
 )
 
-from ..matmul.elements import parts
 from .back import Reflectors, in_blocks, reflect, to_columns, turn_rows
-from .bands import chase, new_band, reflectors_in, to_band, undo_chase
+from .bands import to_band
+from .chase import BAND_BYTES, chase, new_band, undo_chase
 from .hermitian import working_copy
 from .public.requests import TUNED, Wanted
 from .reduction import blocked, unblocked
-from .rows import squared
-from .scaling import tiny
+from .reflectors import polar
 from .subsets import solve
 from .transforms import eigenpairs, eigenvalues
 
@@ -34,11 +30,14 @@ UNBLOCKED = knob(
     lambda machine, dtype: (2 * machine.l2_bytes / dtype.itemsize) ** 0.5,
     of=eigenvalues,
 )
-BAND_VECTORS = knob(
-    "band_vectors",
-    PowerOfTwo(1, 8),
-    lambda machine, dtype: 32 // parts(dtype) / machine.lanes(dtype),
+IN_FULL = knob(
+    "in_full",
+    LogInteger(1, 256),
+    lambda machine, dtype: (machine.l1d_bytes / dtype.itemsize) ** 0.5,
     of=eigenvalues,
+)
+BAND = knob(
+    "band_bytes", Enum(*BAND_BYTES), lambda: {0: BAND_BYTES[0], 1200: BAND_BYTES[1]}, by_size=True
 )
 REFLECTED = knob(
     "reflected", Enum(6, 12, 24, 48), lambda: {0: 6, 48: 12, 200: 24, 800: 48}, by_size=True
@@ -56,17 +55,13 @@ def decompose(
     work, scale = working_copy(a, conjugate)
     d, e, b = scratch(real, n), scratch(a.dtype, max(n - 1, 0)), 1
     if how == IN_TWO_STAGES:
-        b = BAND_VECTORS * lanes(a.dtype)
-        band, kept = (
-            new_band(n, b, a.dtype),
-            scratch(a.dtype, 0 if v is None else reflectors_in(n, b), b),
-        )
-        to_band(work, n, band, b)
-        chase(band, n, b, d, e, kept)
-    elif how == IN_BLOCKS:
-        blocked(work, n, d, e, BLOCK, UNBLOCKED)
+        b = BAND // a.dtype.itemsize
+        band = new_band(n, b, a.dtype)
+        to_band(work, band[b:, b:], b)
+        chase(band, b, d, e, work[: 0 if v is None else n, :n])
     else:
-        unblocked(work, n, d, e)
+        left = blocked(work, n, d, e, BLOCK, UNBLOCKED) if how == IN_BLOCKS else n
+        unblocked(work, left, d, e, IN_FULL)
     beside, phases = e, e[:0]
     if a.dtype.kind == "c":
         beside, phases = scratch(real, len(e)), scratch(a.dtype, n)
@@ -74,16 +69,17 @@ def decompose(
     z, rows = solve(d, beside, scale, w, v is not None, wanted, TUNED)
     found[0] = len(rows)
     if v is not None:
-        reflectors = in_blocks(work[:n, :n], b, REFLECTED)
-        chased = kept if how == IN_TWO_STAGES else None
-        to_columns(z, rows, v, lambda panel: transform_back(panel, phases, chased, reflectors))
+        # A block that is longer than the band would spread over what the chase has kept.
+        block = min(REFLECTED, b) if how == IN_TWO_STAGES else REFLECTED
+        reflectors = in_blocks(work[:n, :n], b, block)
+        to_columns(z, rows, v, lambda panel: transform_back(panel, phases, reflectors, how))
 
 
-def transform_back(panel: View, phases: View, chased: Any, reflectors: Reflectors) -> None:
+def transform_back(panel: View, phases: View, reflectors: Reflectors, how: int) -> None:
     if panel.dtype.kind == "c":
         turn_rows(panel, phases)
-    if chased is not None:
-        undo_chase(chased, panel)
+    if how == IN_TWO_STAGES:
+        undo_chase(reflectors.rows, reflectors.band, panel)
     reflect(reflectors, panel)
 
 
@@ -93,11 +89,8 @@ def make_real(e: View, sizes: View, phases: View) -> None:
     for i in range(len(phases)):
         phases[i] = 1
         if i > 0:
-            square = squared(e[i - 1])
-            sizes[i - 1] = sqrt(square) if square > tiny(sizes.dtype) else 0
-            if sizes[i - 1] > 0:
-                phase = phases[i - 1] * e[i - 1].conjugate()
-                phases[i] = phase * (1 / sqrt(squared(phase)))
+            sizes[i - 1], turn = polar(e[i - 1].conjugate())
+            phases[i] = polar(phases[i - 1] * turn)[1]
 
 
 @eigenpairs.fallback

@@ -18,7 +18,7 @@ from pbgen.lang import (
 from .merging import Pairs, merge
 from .transforms import tridiagonal, tridiagonal_ends, tridiagonal_values
 
-FEWEST_TO_DIVIDE = 48  # for values alone, where QR needs no square roots
+FEWEST_TO_DIVIDE = 96  # for values alone, where QR needs no square roots
 
 
 @inline

@@ -18,6 +18,7 @@ from pbgen.lang import (
     load,
     multiply_add,
     parallel_range,
+    registers,
     scratch,
     splat,
     store,
@@ -28,7 +29,7 @@ from pbgen.lang import (
 from ..matmul.copies import add_scaled
 from ..matmul.elements import Matrix, ceiling, parts, reals, span
 from ..matmul.padding import padded_rows, whole_vectors
-from .rows import conjugate_into, parts_of, rescale, total_of, turned
+from .rows import conjugate_into, parts_of, rescale, total_of, turned, weighted
 from .scaling import largest_in, require_finite, unit_of
 
 STRIP = 64  # rows that a task copies
@@ -83,7 +84,7 @@ def times_vector(
     """p += a v, for the rows from start to stop and their mirror image. If it `updates`, the pair
     (u, w) first takes u w* + w u* from each entry, so that the matrix is read only once."""
     dtype, width = a.dtype, lanes(a.real.dtype)
-    height = min(4 // parts(dtype), lanes(dtype))
+    height = min((4 if updates else max(registers() // 4, 4)) // parts(dtype), lanes(dtype))
     for step in range(start, stop, height):
         i = step if rises else start + stop - height - step
         rows, diagonal = [reals(a[i + q]) for q in range(height)], i * parts(dtype) // width * width
@@ -100,13 +101,6 @@ def times_vector(
         through(rows, diagonal, v, pair, pulls, sums)
         for q in unroll(height):
             p[i + q] += total_of(sums[q])
-
-
-def weighted(vectors: list[Any], weights: list[Any]) -> Any:
-    total = vectors[0] * weights[0]
-    for vector, weight in zip(vectors[1:], weights[1:], strict=True):
-        total = multiply_add(vector, weight, total)
-    return total
 
 
 @inline

@@ -4,7 +4,7 @@ import numpy as np
 
 from pbgen.lang import Machine, Seed
 
-from .bisection import bisection_of_some, bisection_of_some_pairs, bisection_values
+from .bisection import MOST_TO_BISECT, bisection_of_some, bisection_of_some_pairs, bisection_values
 from .dense import banded_values, blocked_pairs, blocked_values, fused_pairs, fused_values
 from .divide import divide_and_conquer, divide_and_conquer_ends, divide_and_conquer_values
 from .qr import qr, qr_ends, qr_values
@@ -35,17 +35,18 @@ def divide_ends_alike(machine: Machine, dtype: np.dtype) -> Seed:
 
 
 @tridiagonal_values.model
-def bisect_a_few_vectors(machine: Machine, dtype: np.dtype) -> Seed:
-    """For each row, bisection takes 3 cycles a bit for a vector, and QR 30 cycles for one."""
-    lanes, bits = machine.lanes(dtype), np.finfo(dtype).nmant
-    few = {lanes + 1: bisection_values} if 3 * bits < 30 * lanes else {}
-    return Seed({0: qr_values, **few, 12 * lanes: divide_and_conquer_values})
+def bisect_once_values_fill_vectors(machine: Machine, dtype: np.dtype) -> Seed:
+    """For each row, bisection takes some 80 cycles for a vector, and QR 16 cycles for one."""
+    few = max(machine.lanes(dtype) // 2, 8) + 1
+    return Seed(
+        {0: qr_values, few: bisection_values, MOST_TO_BISECT + 1: divide_and_conquer_values}
+    )
 
 
 @some_values.model
-def bisect_a_small_share(dtype: np.dtype) -> Seed:
-    """A bit of bisection costs a third of a division; the secular equation, some five in all."""
-    return Seed({0: bisection_of_some, 256 * 15 // np.finfo(dtype).nmant: from_all_values})
+def bisect_up_to_half() -> Seed:
+    """All the values cost about as much either way, unless some deflate."""
+    return Seed({0: bisection_of_some, 128: from_all_values})
 
 
 @some_pairs.model
@@ -64,17 +65,17 @@ def block_what_outgrows_the_second_cache(machine: Machine, dtype: np.dtype) -> S
 
 
 @eigenvalues.model
-def band_what_outgrows_the_last_cache(machine: Machine, dtype: np.dtype) -> Seed:
-    blocks, bands = (_outgrows(c, dtype) for c in (machine.l2_bytes, machine.last_level_bytes))
+def band_what_crowds_the_last_cache(machine: Machine, dtype: np.dtype) -> Seed:
+    blocks, bands = (_outgrows(c, dtype) for c in (machine.l2_bytes, machine.last_level_bytes // 2))
     return Seed({0: fused_values, blocks: blocked_values, max(bands, blocks + 1): banded_values})
 
 
 @stacked_pairs.model
 def pairs_in_lanes_while_small(machine: Machine, dtype: np.dtype) -> Seed:
-    """Jacobi's method does about eight times the arithmetic, but on whole vectors."""
-    return Seed({0: pairs_in_lanes, 8 + machine.lanes(dtype): pairs_one_by_one})
+    """One by one, rows soon fill vectors too, and eigenvectors come from matrix products."""
+    return Seed({0: pairs_in_lanes, 4 * machine.lanes(dtype) + 8: pairs_one_by_one})
 
 
 @stacked_values.model
 def values_in_lanes_while_small(machine: Machine, dtype: np.dtype) -> Seed:
-    return Seed({0: values_in_lanes, 12 + machine.lanes(dtype): values_one_by_one})
+    return Seed({0: values_in_lanes, 8 * machine.lanes(dtype) + 8: values_one_by_one})

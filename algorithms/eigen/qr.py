@@ -1,10 +1,11 @@
 """Implicit QL with Wilkinson's shift (Bowdler, Martin, Reinsch and Wilkinson, 1968)."""
 
+from typing import Any
+
 import numpy as np
 
 from pbgen.lang import (
     In,
-    Scalar,
     View,
     checkpoint,
     copy,
@@ -12,9 +13,11 @@ from pbgen.lang import (
     function,
     inline,
     lanes,
+    largest,
     load,
     multiply_add,
     scratch,
+    select,
     sqrt,
     store,
 )
@@ -24,6 +27,7 @@ from .scaling import epsilon, tiny
 from .transforms import tridiagonal, tridiagonal_ends, tridiagonal_values
 
 MOST_SWEEPS = 30  # for each eigenvalue, on average
+NOT_CONVERGED = "the QR iteration did not converge"
 
 
 @tridiagonal.fallback
@@ -57,14 +61,17 @@ def by_rotations(d: In, e: In, w: View, z: View, rows: View) -> None:
     top, sweeps = 0, 0
     while top < n:
         bottom = top
-        while not is_negligible(beside[bottom] * (beside[bottom] if width > 0 else 1), w, bottom):
+        while bottom + 1 < n:
+            square = beside[bottom] * (beside[bottom] if width > 0 else 1)
+            if is_negligible(square, w[bottom], w[bottom + 1]):
+                break
             bottom += 1
         if bottom == top:
             top += 1
             continue
         sweeps += 1
         if sweeps > MOST_SWEEPS * n:
-            raise np.linalg.LinAlgError("the QR iteration did not converge")
+            raise np.linalg.LinAlgError(NOT_CONVERGED)
         own = slice(top, bottom + 1)
         if width > 0:
             sweep(w[own], beside[own], work[own])
@@ -76,39 +83,41 @@ def by_rotations(d: In, e: In, w: View, z: View, rows: View) -> None:
     sort_by_insertion(w, rows)
 
 
-@inline
-def is_negligible(square: Scalar, d: View, i: int) -> bool:
-    if square <= tiny(d.dtype):
-        return True
-    return square <= epsilon(d.dtype) ** 2 / 16 * (abs(d[i]) + abs(d[i + 1])) ** 2
+def is_negligible(square: Any, above: Any, below: Any) -> Any:
+    """Of an entry beside the diagonal. These formulas serve numbers and vectors of them alike."""
+    size = abs(above) + abs(below)
+    return square <= multiply_add(epsilon(size.dtype) ** 2 / 16 * size, size, tiny(size.dtype))
 
 
-@inline
-def shift_of(d: View, beside: Scalar) -> Scalar:
-    """The eigenvalue of the leading 2 x 2 block that is nearer to its corner."""
-    slope = (d[1] - d[0]) / (2 * beside)
-    root = sqrt(slope * slope + 1)
-    return d[0] - beside / (slope + root if slope >= 0 else slope - root)
+def shift_of(corner: Any, other: Any, square: Any) -> Any:
+    """The eigenvalue of a 2 x 2 block that is nearer to its corner."""
+    half = (other - corner) / 2
+    root = sqrt(multiply_add(half, half, square))
+    return corner - square / select(half >= 0, half + root, half - root)
 
 
-@inline
-def rotation(f: Scalar, g: Scalar) -> tuple[Scalar, Scalar, Scalar]:
-    """The length of (f, g), and the two over it."""
-    square = multiply_add(g, g, f * f)
-    if square >= tiny(f.dtype):
-        length = sqrt(square)
-        return length, f / length, g / length
-    larger = max(abs(f), abs(g))
-    f, g = (f / larger, g / larger) if larger > 0 else (f, g + 1)
-    length = sqrt(f * f + g * g)
-    return length * larger, f / length, g / length
+def rotation(f: Any, g: Any) -> tuple[Any, Any, Any]:
+    """The length of (f, g), and the two over it. They can be as small as the squares of entries, so
+    they are magnified first. No norm may be above 1000."""
+    real = np.finfo(f.dtype)
+    large, least = 2.0 ** (real.maxexp // 2 - 12), float(real.smallest_normal) * 2**14
+    f, g = select(abs(f) < least, least, f) * large, g * large
+    length = sqrt(multiply_add(g, g, f * f))
+    return length * (1 / large), f / length, g / length
+
+
+def rotate(first: View, second: View, at: int, cosine: Any, sine: Any) -> None:
+    """One vector of each."""
+    x, y = load(first, at), load(second, at)
+    store(first, at, multiply_add(cosine, x, -sine * y))
+    store(second, at, multiply_add(sine, x, cosine * y))
 
 
 @inline
 def sweep(d: View, e: View, z: View) -> None:
     """Chases a bulge from the bottom to the top."""
     one = d.dtype.type(1)
-    g, sine, cosine, moved = d[-1] - shift_of(d, e[0]), one, one, 0 * one
+    g, sine, cosine, moved = d[-1] - shift_of(d[0], d[1], e[0] * e[0]), one, one, 0 * one
     for i in reversed(range(len(d) - 1)):
         kept = cosine * e[i]
         e[i + 1], sine, cosine = rotation(sine * e[i], g)
@@ -117,29 +126,28 @@ def sweep(d: View, e: View, z: View) -> None:
         moved, g = sine * mixed, multiply_add(cosine, mixed, -kept)
         d[i + 1] = below + moved
         for j in range(0, z.shape[1], lanes(z.dtype)):
-            x, y = load(z[i], j), load(z[i + 1], j)
-            store(z[i], j, multiply_add(cosine, x, -sine * y))
-            store(z[i + 1], j, multiply_add(sine, x, cosine * y))
+            rotate(z[i], z[i + 1], j, cosine, sine)
     d[0], e[0], e[-1] = d[0] - moved, g, 0
 
 
 @inline
 def sweep_of_squares(d: View, e: View) -> None:
-    """The same after Pal, Walker and Kahan, in which `e`, `sine` and `cosine` are squares."""
-    shift, cosine, sine = shift_of(d, sqrt(e[0])), d.dtype.type(1), d.dtype.type(0)
-    gamma = d[-1] - shift
-    pivot = gamma * gamma
+    """The same after Pal, Walker and Kahan, in which `e`, `sine` and `cosine` are squares. As in
+    Reinsch (1973), gamma comes from the pivots of Gaussian elimination, whose divisions do not wait
+    for those of the rotations."""
+    shift, cosine, sine = shift_of(d[0], d[1], e[0]), d.dtype.type(1), d.dtype.type(0)
+    pivot = d[-1] - shift
+    gamma, square = pivot, pivot * pivot
     for i in reversed(range(len(d) - 1)):
-        length, before = pivot + e[i], gamma
+        length, before = square + e[i], gamma
         e[i + 1] = sine * length
-        if pivot > tiny(d.dtype):
-            cosine, sine = pivot / length, e[i] / length
-            gamma = multiply_add(cosine, d[i] - shift, -sine * before)
-            pivot = gamma * (gamma * (length / pivot))
+        if square > tiny(d.dtype):
+            cosine, sine, pivot = square / length, e[i] / length, (d[i] - shift) - e[i] / pivot
+            gamma, square = cosine * pivot, cosine * (pivot * pivot)
         else:  # a right angle; gamma is a multiple of the cosine, and must vanish with it
-            gamma, pivot, cosine, sine = 0, cosine * e[i], 0, 1
+            gamma, square, pivot, cosine, sine = 0, cosine * e[i], largest(d.dtype), 0, 1
         d[i + 1] = before + (d[i] - gamma)
-    d[0], e[0] = shift + gamma, sine * pivot
+    d[0], e[0] = shift + gamma, sine * square
 
 
 @function

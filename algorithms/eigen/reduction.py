@@ -29,7 +29,9 @@ from ..matmul.microkernel import in_tiles
 from ..matmul.padding import odd_vectors, whole_vectors
 from ..matmul.symmetric import update_lower
 from .hermitian import mirror_squares, times_vector
-from .rows import add_multiple, conjugate_into, dot, make_reflector
+from .reflectors import make_reflector
+from .rows import add_multiple, conjugate_into, dot
+from .squares import in_full
 
 
 def new_rows(count: int, a: View) -> View:
@@ -96,23 +98,24 @@ def partial_sums(a: View) -> View:
 
 
 @function
-def unblocked(a: View, n: int, d: View, e: View) -> None:
-    """Of the first n rows."""
+def unblocked(a: View, n: int, d: View, e: View, least: int) -> None:
+    """Of the first n rows. The `least` are held in full."""
     rows, partial = new_rows(4, a), partial_sums(a)
     pending, fresh = rows[:2], rows[2:]
     fill(reals(rows), 0)
-    for m in reversed(range(n)):
+    for m in reversed(range(least, n)):
         take_row(a, m, pending, fresh[0], d, e)
         pending[0, m], pending[1, m] = 0, 0  # that row holds its reflector now
         partner(a, m, fresh[0], fresh[1], pending, partial, True)
         pending, fresh = fresh, pending
         if m % 64 == 63:
             checkpoint()
+    in_full(a, min(least, n), d, e, pending, fresh)
 
 
 @function
-def blocked(a: View, n: int, d: View, e: View, block: int, least: int) -> None:
-    """Until `least` rows are left."""
+def blocked(a: View, n: int, d: View, e: View, block: int, least: int) -> int:
+    """Until about `least` rows are left. Returns how many."""
     pairs, swapped, partial = new_rows(2 * block, a), new_rows(2 * block, a), partial_sums(a)
     while n - block >= least:
         for j in range(block):
@@ -122,7 +125,7 @@ def blocked(a: View, n: int, d: View, e: View, block: int, least: int) -> None:
         n -= block
         take_pairs(a[:n, :n], pairs, swapped)
         mirror_squares(a[:n, :n], lanes(a.dtype))
-    unblocked(a, n, d, e)
+    return n
 
 
 @inline

@@ -17,12 +17,10 @@ from pbgen.lang import (
     multiply_pairs,
     reduce_lanes,
     splat,
-    sqrt,
     swap_pairs,
 )
 
-from ..matmul.elements import conjugated, read, reals, write
-from .scaling import tiny
+from ..matmul.elements import conjugated, parts, read, reals, write
 
 
 def parts_of(number: Any) -> list[Any]:
@@ -42,6 +40,26 @@ def turned(vector: Vector, dtype: Any) -> list[Vector]:
     """The conjugate times 1 and times i. Their sum with a number's parts as weights is that number
     times the conjugate."""
     return [conjugated(vector), swap_pairs(vector)] if dtype.kind == "c" else [vector]
+
+
+def weighted(vectors: list[Any], weights: list[Any]) -> Any:
+    total = vectors[0] * weights[0]
+    for vector, weight in zip(vectors[1:], weights[1:], strict=True):
+        total = multiply_add(vector, weight, total)
+    return total
+
+
+def less(vector: Vector, number: Any, forms: list[Vector]) -> Vector:
+    """Less the number times the conjugate of what was `turned` into these forms."""
+    for weight, form in zip(parts_of(number), forms, strict=True):
+        vector = multiply_add(-weight, form, vector)
+    return vector
+
+
+def conjugate_of(sums: list[Vector], dtype: Any) -> Vector:
+    """The sum of v[i] times the conjugate of x[i], from those of each part of v[i] times x[i]."""
+    first, *rest = (turned(total, dtype)[part] for part, total in enumerate(sums))
+    return sum(rest, first)
 
 
 def total_of(sums: list[Vector]) -> Any:
@@ -80,34 +98,17 @@ def conjugate_into(y: View, x: In) -> None:
 def dot(x: In, y: In) -> Any:
     """The conjugate of x, times y."""
     left, right, width = reals(x), reals(y), lanes(x.real.dtype)
-    sums = [[splat(0, left.dtype) for _ in range(1 + (x.dtype.kind == "c"))] for _ in range(2)]
+    sums = [[splat(0, left.dtype)] * parts(x.dtype) for _ in range(2)]
     end = len(left) - len(left) % (2 * width)
     for j in range(0, end, 2 * width):
         for c, own in enumerate(sums):
-            accumulate(own, read(left, j + c * width, True), read(right, j + c * width, True))
+            own[:] = plus_products(own, *[read(z, j + c * width, True) for z in (left, right)])
     for j in range(end, len(left), width):
-        accumulate(sums[0], read(left, j, False), read(right, j, False))
+        sums[0][:] = plus_products(sums[0], read(left, j, False), read(right, j, False))
     return total_of([a + b for a, b in zip(*sums, strict=True)])
 
 
-@inline
-def accumulate(sums: list[Vector], x: Vector, y: Vector) -> None:
-    sums[0] = multiply_add(x, y, sums[0])
-    if len(sums) > 1:
-        sums[1] = multiply_add(x, conjugated(swap_pairs(y)), sums[1])
-
-
-@function
-def make_reflector(x: View) -> Any:
-    """Turns x into the v for which I - v v* takes x to a multiple of the last unit vector, and
-    returns that multiple (Householder, 1958). v is zero if x is such a multiple already."""
-    rest, last, least = dot(x[:-1], x[:-1]).real, x[-1], tiny(x.real.dtype)
-    if rest <= least:
-        rescale(x, x.real.dtype.type(0))
-        return last
-    size, length = sqrt(squared(last)), sqrt(rest + squared(last))
-    phase = last * (1 / size) if squared(last) > least else 0 * last + 1
-    factor = 1 / sqrt(length * (length + size))
-    rescale(x[:-1], factor)
-    x[-1] = phase * ((size + length) * factor)
-    return phase * -length
+def plus_products(sums: list[Vector], x: Vector, y: Vector) -> list[Vector]:
+    """Those of the real part, and of the imaginary part if there is one."""
+    forms = [y, conjugated(swap_pairs(y))] if sums[1:] else [y]
+    return [multiply_add(x, form, total) for form, total in zip(forms, sums, strict=True)]

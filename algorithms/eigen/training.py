@@ -211,11 +211,11 @@ EIGENVALUES = Judged(partial(_dense_call, False), _of_dense, (128, 1024), weight
 STACKED_PAIRS = Judged(
     partial(_stack_call, True),
     _of_dense,
-    (4, 32),
+    (8, 64),
     weight=0.08,
     checked_up_to=20,
     is_valid=_has_dense_pairs,
 )
 STACKED_VALUES = Judged(
-    partial(_stack_call, False), _of_dense, (4, 32), weight=0.08, checked_up_to=20
+    partial(_stack_call, False), _of_dense, (8, 64), weight=0.08, checked_up_to=20
 )

@@ -11,6 +11,7 @@ import scipy.linalg
 from numpy.linalg import LinAlgError
 
 from pbgen.build.harness import Harness
+from pbgen.compiler.cases import Steps
 from pbgen.machine.model import seed_config
 from pbgen.tuner.check import forced, random_config
 from support import MACHINE, between_guard_pages, import_from, part_of
@@ -122,7 +123,7 @@ def test_every_small_size_and_some_larger(lib, rng, dtype):
 @pytest.mark.parametrize("dtype", "dfDF")
 def test_stacks_of_close_and_repeated_eigenvalues_at_mixed_scales(lib, rng, dtype):
     reach = 0.9 * np.log10(np.finfo(dtype).max)
-    for n in [*range(1, 18), 24, 40]:
+    for n in [*range(1, 11), 16, 17, 39, 70]:
         values = rng.integers(-1, 2, (3, 21, n)) + rng.random((3, 21, n)) * 10 ** rng.uniform(
             -20, 0, (3, 21, 1)
         )
@@ -197,6 +198,33 @@ def test_entries_whose_squares_are_about_to_underflow(lib, rng, dtype):
     for method in METHODS:
         errors = np.abs(lib.eigvalsh_tridiagonal(d, e, method=method) - exact).max(1)
         assert errors[a.max((1, 2)) > 0.01].max() < 1000 * np.finfo(dtype).eps
+
+
+@pytest.mark.parametrize("dtype", "dfDF")
+def test_dense_rows_whose_squares_are_about_to_underflow(lib, rng, dtype):
+    edge = np.sqrt(np.finfo(dtype).smallest_normal / np.finfo(dtype).eps)
+    sizes = np.where(
+        rng.random((3000, 6, 1)) < 0.5, 1, edge * 10 ** rng.uniform(-1, 1, (3000, 6, 1))
+    )
+    sizes[:, 0] = 1
+    a = (hermitian(rng, dtype, 3000, 6) * np.minimum(sizes, sizes.mT)).astype(dtype)
+    assert_solves(a, *lib.eigh(a))
+    assert_solves(a[:300], *map(np.array, zip(*map(lib.eigh, a[:300]), strict=True)))
+
+
+@pytest.mark.parametrize("dtype", "df")
+def test_bisection_tells_an_eigenvalue_from_a_cluster_at_a_midpoint(lib, rng, dtype):
+    for _ in range(100):
+        values = np.repeat(rng.integers(-4, 5, 12) / 4, rng.integers(1, 4, 12))
+        d, e = (x.astype(dtype) for x in lanczos_like(rng, values))
+        assert_solves(dense(d, e), lib.eigvalsh_tridiagonal(d, e, method="bisection"))
+
+
+def test_one_tiny_eigenvalue_of_a_graded_matrix_keeps_its_digits(lib):
+    """The others are accurate, and their product with it is the determinant."""
+    d, e = np.r_[np.full(29, 3.0), 1e-11], np.r_[np.ones(28), 1e-6]
+    determinant = np.linalg.det(dense(d, e))
+    assert abs(lib.eigvalsh_tridiagonal(d, e).prod() / determinant - 1) < 1e-12
 
 
 def test_stacks_of_tridiagonal_matrices_broadcast(lib, rng):
@@ -294,7 +322,12 @@ def test_random_configurations_and_each_reduction_on_larger_matrices(
     )
     space = part_of(checked_program, "eigen")
     options = space[f"eigenpairs[{np.dtype(dtype)}]"]
-    cases = [(forced(options, seed, choice), 601) for choice in options.choices]
+    cases = [(forced(options, seed, choice), 333) for choice in options.choices]
+    banded = forced(options, seed, "banded_pairs")
+    cases += [
+        ({**banded, options.instance.key("band_bytes"): Steps((size,))}, n)
+        for size, n in ((128, 200), (256, 450))
+    ]
     cases += [
         (random_config(space, seed, MACHINE, drawn), drawn.randint(1, 120)) for _ in range(15)
     ]

@@ -49,21 +49,23 @@ def subset(n: int, by_index: Any, by_value: Any) -> tuple[Wanted, int]:
     if by_index is not None and by_value is not None:
         raise ValueError("a subset is given by index or by value, not both")
     ends = by_value if by_index is None else by_index
-    if np.shape(ends) != (2,):
-        raise ValueError(f"a subset is given by its two ends, not by {ends!r}")
+    convert: Any = float if by_index is None else operator.index
+    try:
+        low, high = map(convert, ends)
+    except (TypeError, ValueError):
+        if np.shape(ends) != (2,):
+            raise ValueError(f"a subset is given by its two ends, not by {ends!r}") from None
+        what, kind = ("values", "real") if by_index is None else ("indices", "integers")
+        raise ValueError(f"the {what} of a subset must be {kind}, not {ends!r}") from None
     if by_index is None:
-        low, high = map(float, ends)
         if not low < high:
             raise ValueError(f"the values of a subset must rise, and ({low}, {high}) do not")
         return Wanted(0, low, high), n
-    if not all(hasattr(end, "__index__") for end in ends):
-        raise ValueError(f"the indices of a subset must be integers, not {ends!r}")
-    first, last = map(operator.index, ends)
-    if not 0 <= first <= last < n:
+    if not 0 <= low <= high < n:
         raise ValueError(
             f"the indices of a subset must rise from 0 to at most {n - 1}, not {ends!r}"
         )
-    return ALL._replace(first=first), last + 1 - first
+    return Wanted(low, ALL.low, ALL.high), high + 1 - low
 
 
 def selection(n: int, select: Any, select_range: Any) -> tuple[Wanted, int]:
@@ -107,17 +109,19 @@ def explained(error: LinAlgError, lower: np.ndarray, is_upper: bool) -> LinAlgEr
 
 
 def trimmed(w: np.ndarray, v: np.ndarray | None, found: np.ndarray, wanted: Wanted) -> Any:
-    """What was found, of results with room for more. No value may be rounded out of range."""
-    if is_by_value(wanted) and found.size:
-        count = found.max()
-        if (found != count).any():
-            raise ValueError(f"the matrices have from {found.min()} to {count} eigenvalues there")
+    """What was found in a range of values, of results with room for more. No value may be rounded
+    out of the range."""
+    counts = found.ravel().tolist() or [w.shape[-1]]
+    count = max(counts)
+    if min(counts) != count:
+        raise ValueError(f"the matrices have from {min(counts)} to {count} eigenvalues there")
+    w = w[..., :count].copy()
+    if w.size and (w.ndim > 1 or w.item(0) <= wanted.low or w.item(-1) > wanted.high):
         with np.errstate(over="ignore", under="ignore"):
             low, high = map(w.dtype.type, wanted[1:])
-            w = np.clip(w[..., :count], np.nextafter(low, high), high)
-        v = v if v is None or v.shape[-1] == count else v[..., :count].copy()
-    return w if v is None else (w, v)
+            np.clip(w, np.nextafter(low, high), high, out=w)
+    return w, v if v is None or v.shape[-1] == count else v[..., :count].copy()
 
 
 def is_by_value(wanted: Wanted) -> bool:
-    return (wanted.low, wanted.high) != (ALL.low, ALL.high)
+    return wanted[1:] != ALL[1:]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pbgen.binding import Kernel
 
 from . import arguments
-from .requests import BISECTION, DIVIDE_AND_CONQUER, QR, TUNED
+from .requests import ALL, BISECTION, DIVIDE_AND_CONQUER, QR, TUNED
 
 __all__ = ["eigh", "eigh_tridiagonal", "eigvalsh", "eigvalsh_tridiagonal"]
 
@@ -31,6 +31,7 @@ def _kernels(name: str, chars: str = "fdFD") -> dict[np.dtype, Kernel]:
 _STACKED_PAIRS, _STACKED_VALUES = _kernels("stacked_pairs"), _kernels("stacked_values")
 _PAIRS, _VALUES = _kernels("eigenpairs"), _kernels("eigenvalues")
 _TRIDIAGONAL = _kernels("any_tridiagonal", "fd")
+_REAL = {dtype: np.finfo(dtype).dtype for dtype in _PAIRS}
 _SLICED_UP_TO = 32  # a side at which a whole stack is solved sooner than its subsets one by one
 
 
@@ -62,17 +63,27 @@ def _subsets(lower: ndarray, wanted: Any, most: int, has_vectors: bool, is_upper
         return [
             x[..., own].copy() for x in _STACKED_PAIRS[dtype].stacked((lower, None, None, is_upper))
         ]
-    w, v = (
-        np.empty((*stack, most), lower.real.dtype),
-        np.empty((*stack, n, most * has_vectors), dtype),
-    )
-    found = np.empty((*stack, 1), np.int64)
+    w, found = np.empty((*stack, most), _REAL[dtype]), np.empty((*stack, 1), np.int64)
+    if not has_vectors:
+        _each(_VALUES[dtype], stack, (lower, w, found), (wanted,))
+        return _found(w, None, found, wanted)
+    v = np.empty((*stack, n, most), dtype)
+    _each(_PAIRS[dtype], stack, (lower, w, v, found), (wanted, is_upper))
+    return _found(w, v, found, wanted)
+
+
+def _each(kernel: Kernel, stack: Any, arrays: Any, numbers: Any) -> None:
+    if not stack:
+        kernel(*arrays, *numbers)
+        return
     for at in np.ndindex(stack):
-        if has_vectors:
-            _PAIRS[dtype](lower[at], w[at], v[at], found[at], wanted, is_upper)
-        else:
-            _VALUES[dtype](lower[at], w[at], found[at], wanted)
-    return arguments.trimmed(w, v if has_vectors else None, found, wanted)
+        kernel(*[x[at] for x in arrays], *numbers)
+
+
+def _found(w: ndarray, v: Any, found: ndarray, wanted: Any) -> Any:
+    if wanted is not ALL and arguments.is_by_value(wanted):
+        w, v = arguments.trimmed(w, v, found, wanted)
+    return w if v is None else (w, v)
 
 
 def eigh(
@@ -114,6 +125,29 @@ def eigvalsh(
     return _dense(a, UPLO, subset_by_index, subset_by_value, False, hints)
 
 
+def _are_plain(d: Any, e: Any) -> bool:
+    if type(d) is not ndarray or type(e) is not ndarray or d.ndim != 1 or e.ndim != 1:
+        return False
+    return len(d) == len(e) + 1 and d.dtype is e.dtype and d.dtype in _TRIDIAGONAL
+
+
+def _tridiagonal(
+    d: Any, e: Any, eigvals_only: Any, select: Any, select_range: Any, method: int
+) -> Any:
+    if not _are_plain(d, e):
+        d, e = arguments.diagonals(d, e)
+    stack, n = d.shape[:-1], d.shape[-1]
+    is_all = type(select) is str and select == "a"
+    wanted, most = (ALL, n) if is_all else arguments.selection(n, select, select_range)
+    w, v = (
+        np.empty((*stack, most), d.dtype),
+        np.empty((*stack, n, 0 if eigvals_only else most), d.dtype),
+    )
+    found = np.empty((*stack, 1), np.int64)
+    _each(_TRIDIAGONAL[d.dtype], stack, (d, e, w, v, found), (wanted, method))
+    return _found(w, None if eigvals_only else v, found, wanted)
+
+
 def eigh_tridiagonal(
     d: ArrayLike,
     e: ArrayLike,
@@ -136,17 +170,7 @@ def eigh_tridiagonal(
     """
     if not (method is None or isinstance(method, str)) or method not in _METHODS:
         raise ValueError(f"method must be one of {', '.join(map(repr, _METHODS))}, not {method!r}")
-    d, e = arguments.diagonals(d, e)
-    stack, n = d.shape[:-1], d.shape[-1]
-    wanted, most = arguments.selection(n, select, select_range)
-    w, v = (
-        np.empty((*stack, most), d.dtype),
-        np.empty((*stack, n, 0 if eigvals_only else most), d.dtype),
-    )
-    found = np.empty((*stack, 1), np.int64)
-    for at in np.ndindex(stack) if stack else [()]:
-        _TRIDIAGONAL[d.dtype](d[at], e[at], w[at], v[at], found[at], wanted, _METHODS[method])
-    return arguments.trimmed(w, None if eigvals_only else v, found, wanted)
+    return _tridiagonal(d, e, eigvals_only, select, select_range, _METHODS[method])
 
 
 def eigvalsh_tridiagonal(
