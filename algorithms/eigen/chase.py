@@ -18,7 +18,6 @@ from pbgen.lang import (
     load,
     multiply_add,
     parallel_range,
-    part,
     scratch,
     splat,
     store,
@@ -30,7 +29,7 @@ from .back import panel_width
 from .reflectors import make_reflector
 from .rows import conjugate_of, less, parts_of, total_of, turned, weighted
 
-BAND_BYTES = (128, 256)  # a row of a window stays in registers
+BAND_BYTES = (128, 192, 256)  # a row of a window stays in registers
 TOGETHER = 4  # sweeps, and steps of each, in a tile
 
 
@@ -52,11 +51,10 @@ def chase(band: View, b: int, d: View, e: View, kept: View) -> None:
     carried, groups, oldest, phase = scratch(band.dtype, n, b), ceiling(n, TOGETHER), 0, 0
     while oldest < groups:
         count = max(min(phase // 2 + 1, groups) - oldest, 0)
-        pieces = min(workers(count * TOGETHER**2 * b * b * parts(band.dtype) // 2), count)
-        for piece in parallel_range(pieces):
-            own = part(count, pieces, piece)
-            for group in range(oldest + own.start, oldest + own.stop):
-                tile(band, n - 1 - group * TOGETHER, (phase - 2 * group) * TOGETHER, carried, kept)
+        work = count * TOGETHER**2 * b * b * parts(band.dtype) // 2
+        for task in parallel_range(count, workers(work) > 1):
+            group = oldest + task
+            tile(band, n - 1 - group * TOGETHER, (phase - 2 * group) * TOGETHER, carried, kept)
         phase += 1
         oldest += (phase - 2 * oldest - 1) * TOGETHER * b >= n - oldest * TOGETHER
         checkpoint()

@@ -36,8 +36,12 @@ IN_FULL = knob(
     lambda machine, dtype: (machine.l1d_bytes / dtype.itemsize) ** 0.5,
     of=eigenvalues,
 )
+# A wider band repays its longer chase once the first stage is most of the work.
 BAND = knob(
-    "band_bytes", Enum(*BAND_BYTES), lambda: {0: BAND_BYTES[0], 1200: BAND_BYTES[1]}, by_size=True
+    "band_bytes",
+    Enum(*BAND_BYTES),
+    lambda dtype: {0: BAND_BYTES[0], 5 * (BAND_BYTES[0] // dtype.itemsize) ** 2: BAND_BYTES[-1]},
+    by_size=True,
 )
 REFLECTED = knob(
     "reflected", Enum(6, 12, 24, 48), lambda: {0: 6, 48: 12, 200: 24, 800: 48}, by_size=True

@@ -35,13 +35,13 @@ def in_lanes(stack: Matrix, w: View, v: Any, conjugate: bool) -> None:
     d, e = scratch(real, CHAINS, n, width), scratch(real, CHAINS, n, width)
     phases, units = scratch(real, CHAINS, n, *entry), scratch(real, CHAINS, width)
     spare, ranks = scratch(real, n, *entry), scratch(f"i{real.itemsize}", n, width)
-    shifts, chains = scratch(real, CHAINS, width), CHAINS if rows <= FEW_ROWS else 1
+    chains = CHAINS if rows <= FEW_ROWS else 1
     for start in range(0, len(stack), chains * width):
         used = min(ceiling(len(stack) - start, width), chains)
         for c in range(used):
             store(units[c], 0, take(stack[start + c * width :], a[c]))
             tridiagonalize(a[c], d[c], e[c], phases[c], spare)
-        diagonalize(d[:used], e, z[:, :, :, 0], shifts)
+        diagonalize(d[:used], e, z[:, :, :, 0])
         for c in range(used):
             own = span(start + c * width, width, len(stack))
             rank(d[c], ranks)

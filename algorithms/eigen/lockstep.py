@@ -80,36 +80,45 @@ def clear_row(a: View, v: View, w: View) -> Any:
 
 
 @inline
-def diagonalize(d: View, e: View, z: View, shifts: View) -> None:
+def diagonalize(d: View, e: View, z: View) -> None:
     """Up to CHAINS vectors of matrices. The rows of `z`, if it has any, become the eigenvectors."""
-    (chains, n, _), top = d.shape, 0
+    (chains, n, _), top, zero = d.shape, 0, splat(0, d.dtype)
     for c in range(chains):
         for i in range(z.shape[1]):
             for j in range(n):
                 store(z[c, i, j], 0, splat(d.dtype.type(i == j)))
     for _ in range(MOST_SWEEPS * n + 1):
         settled, top = top, n
-        for c in range(chains):
-            top = min(top, choose_shifts(d[c], e[c], settled, shifts[c]))
+        shifts, are_exact = [zero] * CHAINS, [zero == zero] * CHAINS
+        for c in unroll(CHAINS):
+            if c < chains:
+                first, shifts[c], are_exact[c] = choose_shifts(d[c], e[c], settled)
+                top = min(top, first)
         if top == n:
             return
         sweep(d, e, z, top, shifts)
+        for c in unroll(CHAINS):
+            if c < chains:
+                store(e[c, n - 2], 0, select(are_exact[c], 0, load(e[c, n - 2], 0)))
     raise np.linalg.LinAlgError(NOT_CONVERGED)
 
 
 @inline
-def choose_shifts(d: View, e: View, settled: int, shifts: View) -> int:
+def choose_shifts(d: View, e: View, settled: int) -> tuple[int, Vector, Mask]:
     """Clears what is negligible. Each lane takes its shift from the first of its blocks that is not
-    yet diagonal. Returns the first row of any such block."""
-    corner, top = [splat(1, d.dtype)] * 3, len(d)
+    yet diagonal. Returns the first row of any such block, the shifts, and the lanes that have only
+    the last two rows left, so that their shift is an eigenvalue."""
+    one = splat(1, d.dtype)
+    corner, top, is_exact = [one] * 3, len(d), one == one
     for i in reversed(range(settled, len(d) - 1)):
         block = load(d[i], 0), load(d[i + 1], 0), load(e[i], 0) ** 2
         is_split = is_negligible(block[2], *block[:2])
         store(e[i], 0, select(is_split, 0, load(e[i], 0)))
         corner = [select(is_split, old, new) for old, new in zip(corner, block, strict=True)]
         top = select(all(is_split), top, i)
-    store(shifts, 0, shift_of(*corner))
-    return top
+        if i < len(d) - 2:
+            is_exact &= is_split
+    return top, shift_of(*corner), is_exact
 
 
 class Bulge(NamedTuple):
@@ -123,18 +132,17 @@ class Bulge(NamedTuple):
 
 
 @inline
-def sweep(d: View, e: View, z: View, top: int, shifts: View) -> None:
+def sweep(d: View, e: View, z: View, top: int, shifts: list[Vector]) -> None:
     """As in qr.py, but the bulge starts afresh above each zero of `e`."""
     (chains, n, _), one = d.shape, splat(1, d.dtype)
-    starts = [min(c, chains - 1) for c in range(CHAINS)]
     bulges = [
-        Bulge(load(d[c, n - 1], 0) - load(shifts[c], 0), one, one, 0 * one, one == one)
-        for c in starts
+        Bulge(load(d[min(c, chains - 1), n - 1], 0) - shift, one, one, 0 * one, one == one)
+        for c, shift in enumerate(shifts)
     ]
     for i in reversed(range(top, n - 1)):
-        for c in unroll(CHAINS):
+        for c, shift in enumerate(shifts):
             if c < chains:
-                bulges[c] = step(d[c], e[c], z[c], i, load(shifts[c], 0), bulges[c])
+                bulges[c] = step(d[c], e[c], z[c], i, shift, bulges[c])
     for c, bulge in enumerate(bulges):
         if c < chains:
             store(d[c, top], 0, load(d[c, top], 0) - bulge.moved)

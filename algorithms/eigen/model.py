@@ -4,6 +4,7 @@ import numpy as np
 
 from pbgen.lang import Machine, Seed
 
+from ..matmul.elements import parts
 from .bisection import MOST_TO_BISECT, bisection_of_some, bisection_of_some_pairs, bisection_values
 from .dense import banded_values, blocked_pairs, blocked_values, fused_pairs, fused_values
 from .divide import divide_and_conquer, divide_and_conquer_ends, divide_and_conquer_values
@@ -66,7 +67,9 @@ def block_what_outgrows_the_second_cache(machine: Machine, dtype: np.dtype) -> S
 
 @eigenvalues.model
 def band_what_crowds_the_last_cache(machine: Machine, dtype: np.dtype) -> Seed:
-    blocks, bands = (_outgrows(c, dtype) for c in (machine.l2_bytes, machine.last_level_bytes // 2))
+    """Two stages cost more arithmetic, of which complex numbers have more for each byte."""
+    blocks = _outgrows(machine.l2_bytes, dtype)
+    bands = _outgrows(machine.last_level_bytes * parts(dtype) ** 2 // 2, dtype)
     return Seed({0: fused_values, blocks: blocked_values, max(bands, blocks + 1): banded_values})
 
 
