@@ -93,7 +93,7 @@ def conjugate_rows(rows: View) -> None:
 
 
 @inline
-def conjugate_of(matrix: View) -> View:
+def conjugate_copy(matrix: View) -> View:
     if matrix.dtype.kind != "c":
         return matrix
     result = scratch(matrix.dtype, *matrix.shape)
@@ -111,12 +111,13 @@ def next_change(a: View, reflectors: In, change: Change) -> None:
     pieces = min(workers(n * n * b // 64), strips)
     v, sums = scratch(dtype, n, b), scratch(dtype, pieces, n, b)
     add_scaled(v, reflectors.T)
-    conjugates, shares = conjugate_of(v), scratch(dtype, pieces, 2 * b, b)
+    conjugates, shares = conjugate_copy(v), scratch(dtype, pieces, 2 * b, b)
     for piece in parallel_range(pieces):
         fill(reals(sums[piece]), 0)
         for strip in range(strips):
             if min(strip % (2 * pieces), 2 * pieces - 1 - strip % (2 * pieces)) == piece:
                 down_strip(a, strip, change, v, conjugates, sums[piece])
+                checkpoint()
     for piece in parallel_range(pieces):
         own, y = part(n, pieces, piece, WIDTH), sums[0]
         for other in range(1, pieces):
@@ -174,5 +175,5 @@ def block_factors(overlaps: View, inner: View) -> tuple[View, View]:
         t[i, i] = 1
         multiply(overlaps[i : i + 1, :i], t[:i], t[i : i + 1], -1, 1)
     multiply(inner, t, overlaps, 1, 0)
-    multiply(conjugate_of(t).T, overlaps, inner, 1, 0)
+    multiply(conjugate_copy(t).T, overlaps, inner, 1, 0)
     return t, inner

@@ -6,7 +6,6 @@ from typing import Any
 
 from pbgen.lang import (
     In,
-    Static,
     Vector,
     View,
     checkpoint,
@@ -18,18 +17,19 @@ from pbgen.lang import (
     load,
     multiply_add,
     parallel_range,
+    prefetch,
     scratch,
     splat,
     store,
     workers,
 )
 
-from ..matmul.elements import ceiling, parts, reals
+from ..matmul.elements import ceiling, parts, per_line, reals
 from .back import panel_width
 from .reflectors import make_reflector
 from .rows import conjugate_of, less, parts_of, total_of, turned, weighted
 
-BAND_BYTES = (128, 192, 256)  # a row of a window stays in registers
+BAND_BYTES = 192  # a wider band makes the first stage quicker, and this one slower
 TOGETHER = 4  # sweeps, and steps of each, in a tile
 
 
@@ -78,9 +78,7 @@ def tile(band: View, row: int, first: int, carried: View, kept: View) -> None:
             for i in range(b if m == n - 1 else 1):  # the rest was in the last sweep's window
                 for j in range(i + 1, b):
                     rows[i, j] = rows[j, i].conjugate()
-            for size in BAND_BYTES:
-                if b * band.dtype.itemsize == size:
-                    step(rows[:b], rows[b:], carried[m], size // band.dtype.itemsize)
+            step(rows[:b], rows[b:], carried[m])
             if len(kept) > 0:
                 start = max(stop - b, 0)
                 copy(reals(carried[m, start - stop + b :]), reals(sweep_in(kept, m)[start:stop]))
@@ -96,7 +94,7 @@ def vectors_of(row: View, length: int) -> list[Vector]:
     return [load(reals(row), j) for j in range(0, length * parts(row.dtype), lanes(row.real.dtype))]
 
 
-def put(row: View, vectors: list[Vector]) -> None:
+def set_row(row: View, vectors: list[Vector]) -> None:
     for j, vector in enumerate(vectors):
         store(reals(row), j * len(vector), vector)
 
@@ -119,28 +117,29 @@ def less_outer(row: list[Vector], weight: Any, x: list[Vector]) -> list[Vector]:
 
 
 @function
-def step(square: View, below: View, u: View, b: Static[int]) -> None:
+def step(square: View, below: View, u: View) -> None:
     """The last reflector, u, has yet to act on the rows `below` the square. It is replaced by the
     one that then clears the last of them. The square is held in full."""
-    v, dtype, last = scratch(u.dtype, b), u.dtype, len(below) - 1
+    dtype, b = u.dtype, BAND_BYTES // u.dtype.itemsize
+    v, last = scratch(dtype, b), len(below) - 1
     y = adjoint_times(below, u, b)
-    put(v, [turned(x, dtype)[0] for x in less_outer(vectors_of(below[last], b), u[last], y)])
+    set_row(v, [turned(x, dtype)[0] for x in less_outer(vectors_of(below[last], b), u[last], y)])
     left = make_reflector(v)
-    put(below[last], [splat(0, v.real.dtype)] * len(y))
+    set_row(below[last], [splat(0, v.real.dtype)] * len(y))
     below[last, b - 1] = left.conjugate()
     x = vectors_of(v, b)
     forms = [turned(vector, dtype) for vector in x]
     for i in range(last):
         row = less_outer(vectors_of(below[i], b), u[i], y)
         along = total_of([weighted(row, list(form)) for form in zip(*forms, strict=True)])
-        put(below[i], less_outer(row, along, x))
+        set_row(below[i], less_outer(row, along, x))
     p = adjoint_times(square, v, b)
     half = total_of([weighted(p, x)]) / 2
     w = [multiply_add(-half, own, other) for own, other in zip(x, p, strict=True)]
-    put(u, w)
+    set_row(u, w)
     for i in range(b):
-        put(square[i], less_outer(less_outer(vectors_of(square[i], b), v[i], w), u[i], x))
-    put(u, x)
+        set_row(square[i], less_outer(less_outer(vectors_of(square[i], b), v[i], w), u[i], x))
+    set_row(u, x)
 
 
 @function
@@ -151,7 +150,10 @@ def undo_chase(kept: In, b: int, panel: View) -> None:
         for k in range(first // b + 1):
             for m in range(max(first, k * b + 1), min(first + b, n)):
                 own = slice(max(m - k * b - b, 0), m - k * b)
-                reflect_rows(panel[own], sweep_in(kept, m)[own])
+                v = sweep_in(kept, m)[own]
+                for ahead in range(1, b + 1, per_line(v.dtype)):
+                    prefetch(v, -ahead)
+                reflect_rows(panel[own], v)
         checkpoint()
 
 
@@ -163,5 +165,5 @@ def reflect_rows(rows: View, v: View) -> None:
         while j + width <= rows.shape[1]:
             y = adjoint_times(rows[:, j:], v, width)
             for i in range(len(rows)):
-                put(rows[i, j:], less_outer(vectors_of(rows[i, j:], width), v[i], y))
+                set_row(rows[i, j:], less_outer(vectors_of(rows[i, j:], width), v[i], y))
             j += width

@@ -36,13 +36,6 @@ IN_FULL = knob(
     lambda machine, dtype: (machine.l1d_bytes / dtype.itemsize) ** 0.5,
     of=eigenvalues,
 )
-# A wider band repays its longer chase once the first stage is most of the work.
-BAND = knob(
-    "band_bytes",
-    Enum(*BAND_BYTES),
-    lambda dtype: {0: BAND_BYTES[0], 5 * (BAND_BYTES[0] // dtype.itemsize) ** 2: BAND_BYTES[-1]},
-    by_size=True,
-)
 REFLECTED = knob(
     "reflected", Enum(6, 12, 24, 48), lambda: {0: 6, 48: 12, 200: 24, 800: 48}, by_size=True
 )
@@ -59,7 +52,7 @@ def decompose(
     work, scale = working_copy(a, conjugate)
     d, e, b = scratch(real, n), scratch(a.dtype, max(n - 1, 0)), 1
     if how == IN_TWO_STAGES:
-        b = BAND // a.dtype.itemsize
+        b = BAND_BYTES // a.dtype.itemsize
         band = new_band(n, b, a.dtype)
         to_band(work, band[b:, b:], b)
         chase(band, b, d, e, work[: 0 if v is None else n, :n])

@@ -207,7 +207,7 @@ ANY_TRIDIAGONAL = Judged(
 EIGENPAIRS = Judged(
     partial(_dense_call, True), _of_dense, (32, 512), weight=0.3, is_valid=_has_dense_pairs
 )
-EIGENVALUES = Judged(partial(_dense_call, False), _of_dense, (128, 1024), weight=0.4)
+EIGENVALUES = Judged(partial(_dense_call, False), _of_dense, (32, 1024), weight=0.4)
 STACKED_PAIRS = Judged(
     partial(_stack_call, True),
     _of_dense,

@@ -11,7 +11,6 @@ import scipy.linalg
 from numpy.linalg import LinAlgError
 
 from pbgen.build.harness import Harness
-from pbgen.compiler.cases import Steps
 from pbgen.machine.model import seed_config
 from pbgen.tuner.check import forced, random_config
 from support import MACHINE, between_guard_pages, import_from, part_of
@@ -322,12 +321,7 @@ def test_random_configurations_and_each_reduction_on_larger_matrices(
     )
     space = part_of(checked_program, "eigen")
     options = space[f"eigenpairs[{np.dtype(dtype)}]"]
-    cases = [(forced(options, seed, choice), 333) for choice in options.choices]
-    banded = forced(options, seed, "banded_pairs")
-    cases += [
-        ({**banded, options.instance.key("band_bytes"): Steps((size,))}, n)
-        for size, n in ((128, 200), (256, 450))
-    ]
+    cases = [(forced(options, seed, choice), 451) for choice in options.choices]
     cases += [
         (random_config(space, seed, MACHINE, drawn), drawn.randint(1, 120)) for _ in range(15)
     ]
@@ -336,3 +330,7 @@ def test_random_configurations_and_each_reduction_on_larger_matrices(
         lib.set_num_threads(drawn.choice([2, 3]))
         a = hermitian(rng, dtype, n)
         assert_solves(a, *lib.eigh(a))
+    values = space[f"eigenvalues[{np.dtype(dtype)}]"]
+    harness.configure(forced(values, seed, "banded_values"))
+    a = hermitian(rng, dtype, 451)
+    assert_solves(a, lib.eigvalsh(a))
