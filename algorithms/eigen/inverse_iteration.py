@@ -40,7 +40,8 @@ from .scaling import epsilon, tiny
 BLUR = 2  # h, in roundings
 CENTRES = (4, 2, 7, 0)  # roundings below w
 FEWEST_ITERATIONS, ENOUGH_ITERATIONS, MOST_ITERATIONS = 2, 4, 12
-GOOD = 8  # roundings in a residual
+GOOD = 8  # roundings in the length of a residual
+TOLERABLE = 3  # roundings in each of its entries, on average
 
 
 @inline
@@ -52,11 +53,13 @@ def inverse_iteration(d: View, e: View, w: View, z: View, bound: Scalar) -> bool
 @function
 def attempt(d: In, e: In, w: In, z: View, bound: Scalar, below: Scalar) -> bool:
     """Vectors whose eigenvalues are more than 4 / n of the bound apart are orthogonal by
-    themselves, to n roundings."""
+    themselves, to n roundings, if their residuals are small. From the first that is not, each is
+    made orthogonal to all before it."""
     n, width, real = len(d), lanes(d.dtype), d.dtype.type
     bound = bound if bound > 0 else 1
     rounding, near = epsilon(d.dtype) * bound, bound * max(4 / real(max(n, 1)), 1e-3)
     x, factors, earliest = scratch(d.dtype, n, width), scratch(d.dtype, n, 3, 2, width), 0
+    are_good = True
     for start in range(0, len(w), width):
         own = span(start, width, len(w))
         shifts, vectors = (
@@ -71,13 +74,16 @@ def attempt(d: In, e: In, w: In, z: View, bound: Scalar, below: Scalar) -> bool:
             add_scaled(z[own], vectors.T)
             for _ in range(2):
                 orthonormalize(z[earliest:start], z[own], x)
-            residual = max(residual_of(d, e, w[j], z[j]) for j in range(start, own.stop))
-            allowed = GOOD if iteration < ENOUGH_ITERATIONS else 2 * max(n, GOOD)
-            if iteration >= FEWEST_ITERATIONS and residual <= real(allowed) * rounding:
+            length, total = [size / rounding for size in residuals_of(d, e, w[own], z[own])]
+            is_tolerable = iteration >= ENOUGH_ITERATIONS and total <= TOLERABLE * real(max(n, 10))
+            if is_tolerable or (iteration >= FEWEST_ITERATIONS and length <= GOOD):
+                are_good &= length <= GOOD / 2
                 break
             if iteration == MOST_ITERATIONS:
                 return False
             add_scaled(vectors, z[own].T)
+        if not are_good:
+            orthonormalize(z[:start], z[own], x)
         checkpoint()
     return True
 
@@ -157,9 +163,14 @@ def orthonormalize(done: In, fresh: View, spare: View) -> None:
 
 
 @function
-def residual_of(d: In, e: In, value: Scalar, z: In) -> Scalar:
-    total = d.dtype.type(0)
-    for i in range(len(d)):
-        around = (e[i - 1] * z[i - 1] if i > 0 else 0) + (e[i] * z[i + 1] if i < len(e) else 0)
-        total += ((d[i] - value) * z[i] + around) ** 2
-    return sqrt(total)
+def residuals_of(d: In, e: In, w: In, vectors: In) -> tuple[Scalar, Scalar]:
+    """The largest 2-norm, and the largest 1-norm."""
+    norms = scratch(d.dtype, 2, len(w))
+    for j in range(len(w)):
+        squares, total, z = d.dtype.type(0), d.dtype.type(0), vectors[j]
+        for i in range(len(d)):
+            around = (e[i - 1] * z[i - 1] if i > 0 else 0) + (e[i] * z[i + 1] if i < len(e) else 0)
+            entry = (d[i] - w[j]) * z[i] + around
+            squares, total = squares + entry * entry, total + abs(entry)
+        norms[0, j], norms[1, j] = sqrt(squares), total
+    return max(norms[0]), max(norms[1])

@@ -102,6 +102,11 @@ def test_the_laplacian_at_the_edges_of_the_range(lib, method, scale):
         assert np.abs(w / scale - exact).max() < 1e-13
 
 
+def test_inverse_iteration_on_clusters_that_spoil_its_residuals(lib):
+    d, e = (x.astype("f") for x in glued_wilkinson(37, 10))
+    assert_solves(dense(d, e), *lib.eigh_tridiagonal(d, e, method="bisection"))
+
+
 def test_a_named_method_is_used_alone(lib, rng):
     d, e = rng.random(300), rng.random(299)
     results = [lib.eigvalsh_tridiagonal(d, e, method=method).tobytes() for method in METHODS[1:]]
