@@ -73,12 +73,17 @@ def band_what_crowds_the_last_cache(machine: Machine, dtype: np.dtype) -> Seed:
     return Seed({0: fused_values, blocks: blocked_values, max(bands, blocks + 1): banded_values})
 
 
+def _matrices(machine: Machine, dtype: np.dtype) -> int:
+    """In a vector, which holds one part of an entry of each."""
+    return machine.lanes(dtype) * parts(dtype)
+
+
 @stacked_pairs.model
 def pairs_in_lanes_while_small(machine: Machine, dtype: np.dtype) -> Seed:
     """One by one, rows soon fill vectors too, and eigenvectors come from matrix products."""
-    return Seed({0: pairs_in_lanes, 4 * machine.lanes(dtype) + 8: pairs_one_by_one})
+    return Seed({0: pairs_in_lanes, 4 * _matrices(machine, dtype) + 8: pairs_one_by_one})
 
 
 @stacked_values.model
 def values_in_lanes_while_small(machine: Machine, dtype: np.dtype) -> Seed:
-    return Seed({0: values_in_lanes, 8 * machine.lanes(dtype) + 8: values_one_by_one})
+    return Seed({0: values_in_lanes, 8 * _matrices(machine, dtype) + 8: values_one_by_one})
