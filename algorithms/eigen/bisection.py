@@ -1,39 +1,30 @@
-"""Bisection on Sturm counts (Barth, Martin and Wilkinson, 1967), one eigenvalue a lane."""
+"""Bisection on Sturm counts (Barth, Martin and Wilkinson, 1967), for some eigenvalues or all."""
 
 from typing import Any
-
-import numpy as np
 
 from pbgen.lang import (
     In,
     Scalar,
-    Vector,
     View,
     checkpoint,
     function,
     inline,
-    lane_numbers,
     lanes,
-    maximum,
-    multiply_add,
     parallel_range,
     part,
     scratch,
-    select,
-    splat,
-    store_first,
     tasks,
 )
 
-from ..matmul.elements import ceiling
+from ..matmul.elements import ceiling, span
+from .brackets import CHAINS, bisect
 from .inverse_iteration import inverse_iteration
 from .rows import rescale
 from .scaling import epsilon, magnitude, tiny, unit_of
 from .transforms import some_pairs, some_values, tridiagonal, tridiagonal_values
 
-CHAINS = 2  # of vectors, to hide their latency
-SMALL_VALUE, SMALL_COUPLING = 1e-4, 1e-8  # beside the bound
-MARGIN = 1 + 1 / 16  # for what rounding adds to the bound
+SMALL_COUPLING = 1e-8  # beside the bound
+MOST_TO_BISECT = 512  # of a whole spectrum; beyond, deflation can save more than this does
 
 
 @function
@@ -45,26 +36,6 @@ def count_up_to(d: In, e: In, x: Scalar) -> int:
         pivot = max(pivot, least) if pivot > 0 else min(pivot, -least)
         count += pivot < 0
     return count
-
-
-@inline
-def counts_below(d: View, squares: View, points: list[Vector]) -> list[Vector]:
-    """The same without a division, as the changes of sign among the leading minors. No square is
-    below about eps^2, which bounds how soon those can underflow."""
-    bits, real = np.dtype(f"u{d.dtype.itemsize}"), np.finfo(d.dtype)
-    stretch = -real.minexp // (2 * real.nmant + 12)  # a row loses at most so many bits
-    minors = [[splat(0, d.dtype), splat(1, d.dtype)] for _ in points]
-    counts = [splat(0, bits) for _ in points]
-    for start in range(0, len(d), stretch):
-        for i in range(start, min(start + stretch, len(d))):
-            for c, (older, old) in enumerate(minors):
-                new = multiply_add(d[i] - points[c], old, -squares[i] * older)
-                counts[c] += (new.view(bits) ^ old.view(bits)) >> real.bits - 1
-                minors[c][0], minors[c][1] = old, new
-        for c, (older, old) in enumerate(minors):
-            _, inverse = unit_of(maximum(magnitude(older), magnitude(old)))
-            minors[c][0], minors[c][1] = older * inverse, old * inverse
-    return counts
 
 
 @function
@@ -79,24 +50,6 @@ def bound_of(d: In, e: In) -> Scalar:
 
 
 @function
-def bisect(d: In, squares: In, w: View, first: int, bound: Scalar) -> None:
-    """All lanes halve the same interval equally often, so the results come out in order."""
-    width, index = lanes(d.dtype), np.dtype(f"u{d.dtype.itemsize}")
-    for start in range(0, len(w), CHAINS * width):
-        numbers = [
-            lane_numbers(index) + index.type(first + start + c * width) for c in range(CHAINS)
-        ]
-        middles, step = [splat(0, d.dtype)] * CHAINS, MARGIN * bound
-        for _ in range(np.finfo(d.dtype).nmant + 3):
-            step, counts = step / 2, counts_below(d, squares, middles)
-            for c, count in enumerate(counts):
-                middles[c] += select(count > numbers[c], splat(-step), splat(step))
-        for c, middle in enumerate(middles):
-            store_first(w, start + c * width, middle)
-        checkpoint()
-
-
-@function
 def by_bisection(d: In, e: In, w: View, first: int) -> None:
     unit, bound = CHAINS * lanes(d.dtype), bound_of(d, e)
     squares, scaled = scratch(d.dtype, len(d)), scratch(d.dtype, len(d))
@@ -107,7 +60,11 @@ def by_bisection(d: In, e: In, w: View, first: int) -> None:
     pieces = min(tasks(4 * len(w) * len(d), 2), ceiling(len(w), unit))
     for piece in parallel_range(pieces):
         own = part(len(w), pieces, piece, unit)
-        bisect(scaled, squares, w[own], first + own.start, bound * inverse)
+        for start in range(own.start, own.stop, unit):
+            bisect(scaled, squares, w[span(start, unit, own.stop)], first + start, bound * inverse)
+            checkpoint()
+    for j in range(1, len(w)):  # within a cluster, roundings can upset the order
+        w[j] = max(w[j], w[j - 1])
     rescale(w, factor)
 
 
@@ -138,14 +95,15 @@ def bisection(d: View, e: View, w: View, z: View, rows: View) -> Any:
     return None
 
 
-@tridiagonal_values.rule
+@tridiagonal_values.rule(where=lambda n: n <= MOST_TO_BISECT)
 def bisection_values(d: View, e: View, w: View) -> Any:
     """Its errors are small only beside the largest eigenvalue, and it is never exact. So it leaves
-    to other rules a matrix that is nearly singular, or that falls apart."""
+    to other rules a matrix that has several tiny ones, or that falls apart."""
     bound = bound_of(d, e)
     if len(d) < 2 or min(abs(e[i]) for i in range(len(e))) <= SMALL_COUPLING * bound:
         return NotImplemented
-    if count_up_to(d, e, -SMALL_VALUE * bound) != count_up_to(d, e, SMALL_VALUE * bound):
+    small = epsilon(d.dtype) ** 0.5 * bound
+    if count_up_to(d, e, small) - count_up_to(d, e, -small) > 1:
         return NotImplemented
     by_bisection(d, e, w, 0)
     return None
