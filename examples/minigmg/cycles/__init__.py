@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from pbgen.lang import Ghost, In, Out, Size, T, Training, View, fill, scratch, transform
+from pbgen.lang import Ghost, In, Out, Size, T, Training, View, fill, function, scratch, transform
 
 from .weights import WEIGHTS
 
@@ -88,25 +88,29 @@ def with_points(count: int) -> Any:
     def last(x: View, v: View, i: int, j: int, k: int) -> None:
         v[i, j, k] = x[-1, i, j, k]
 
-    @declare()
-    def v_cycle(u: Cube, f: Cube, shift: float, v: NewCube) -> None:
-        """Improves `u`. The grid is halved while its side is even and over 4."""
-
-    @v_cycle.rule(where=lambda n: n > BOTTOM and n % 2 == 0, default=True)
-    def two_grids(u: View, f: View, shift: float, v: View) -> None:
-        rate, fine = 1.6 / (largest + shift), scratch(u.dtype, n, n, n)
-        coarse = scratch(u.dtype, 3, n // 2, n // 2, n // 2)
+    @function
+    def improve(u: In[T], f: In[T], shift: float, v: View) -> None:
+        side, rate = len(u), 1.6 / (largest + shift)
+        if side <= BOTTOM or side % 2 == 1:
+            smooth(u, f, shift, rate, BOTTOM_SWEEPS, v)
+            return
+        fine = scratch(u.dtype, side, side, side)
+        coarse = scratch(u.dtype, 3, side // 2, side // 2, side // 2)
         smooth(u, f, shift, rate, SWEEPS, v)
         smooth(v, f, shift, rate, 1, fine)  # a sweep adds rate times the residual
         _restrict(v, fine, 4 / rate, coarse[0])
         fill(coarse[1], 0)
-        v_cycle(coarse[1], coarse[0], 4 * shift, coarse[2])
+        improve(coarse[1], coarse[0], 4 * shift, coarse[2])
         _correct(coarse[2], v, fine)
         smooth(fine, f, shift, rate, SWEEPS, v)
 
+    @declare()
+    def v_cycle(u: Cube, f: Cube, shift: float, v: NewCube) -> None:
+        """Improves `u`. The grid is halved while its side is even and over 4."""
+
     @v_cycle.fallback
-    def bottom(u: View, f: View, shift: float, v: View) -> None:
-        smooth(u, f, shift, 1.6 / (largest + shift), BOTTOM_SWEEPS, v)
+    def recursively(u: View, f: View, shift: float, v: View) -> None:
+        improve(u, f, shift, v)
 
     return v_cycle
 
