@@ -15,9 +15,10 @@ from typing import Any
 import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Table
+from rich.table import Column, Table
 
 from pbgen.build import pipeline
+from pbgen.build.files import write_text
 from pbgen.build.harness import link_harness
 from pbgen.build.library import Library, load_library, start_library
 from pbgen.build.toolchain import Toolchain, run
@@ -26,8 +27,9 @@ from pbgen.errors import PbgenError
 from pbgen.machine import probe as probes
 from pbgen.machine.targets import TARGETS
 from pbgen.report import bench as benchmarks
-from pbgen.report import memory
+from pbgen.report import memory, tables
 from pbgen.report.explain import explanation, rule_trees
+from pbgen.report.scores import Scores, read_scores
 from pbgen.tuner.check import Verdict, check_instance, checked, plainest
 from pbgen.tuner.lab import Lab
 from pbgen.tuner.objective import TrialFailed
@@ -35,6 +37,7 @@ from pbgen.tuner.profile import Profile
 from pbgen.tuner.trial import Input
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 library_argument = click.argument("library", required=False, type=FOLDER)
 only_option = click.option("--only", metavar="FAMILIES", default="", help="Names, with commas.")
@@ -87,11 +90,26 @@ def _load(folder: Path | None, only: str) -> Library:
     return load_library(folder, only.replace(",", " ").split())
 
 
-def _print_table(headings: list[str], rows: list[list[str]]) -> None:
-    table = Table(*headings, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*row)
-    Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
+def _print_table(table: tables.Table) -> None:
+    """On a narrow terminal words wrap, and figures stay whole."""
+    columns = (
+        Column(name, justify="right", no_wrap=True)
+        if name in table.figures
+        else Column(name, overflow="fold")
+        for name in table.headings
+    )
+    shown = Table(*columns, box=None, pad_edge=False)
+    for row in table.rows:
+        shown.add_row(*row)
+    console = Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 200)
+    if table.title:
+        console.print(f"\n{table.title}", style="bold")
+    console.print(shown)
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_text(path, text)
 
 
 @click.group(cls=_Commands)
@@ -120,19 +138,13 @@ def probe(as_json: bool, target: str | None) -> None:
     chosen = pipeline.choose_target(target)
     with _display() as display, pipeline.machine_to_ourselves(display):
         machine = pipeline.machine_for(chosen, Toolchain(), True, display)
-    measured, reported = asdict(machine), probes.reported(chosen)
+    reported = probes.reported(chosen)
     differing = probes.disagreements(machine, reported)
     if as_json:
-        click.echo(
-            json.dumps(measured | {"reported": reported, "disagreements": differing}, indent=2)
-        )
-        return
-    del measured["curves"]
-    rows = [
-        [k, str(v), str(reported.get(k, "")), "disagree" * (k in differing)]
-        for k, v in measured.items()
-    ]
-    _print_table(["", "measured", "reported", ""], rows)
+        notes = {"reported": reported, "disagreements": differing}
+        click.echo(json.dumps(asdict(machine) | notes, indent=2))
+    else:
+        _print_table(tables.of_probe(machine, reported, differing))
 
 
 @main.command()
@@ -275,10 +287,6 @@ def explain(library: Path | None, only: str, profile: Path | None, emit_c: Path 
             (emit_c / name).write_text(text)
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1e6:.3g} us" if seconds < 9.995e-4 else f"{seconds * 1e3:.4g} ms"
-
-
 @main.command()
 @library_argument
 @only_option
@@ -300,41 +308,62 @@ def bench(library: Path | None, only: str, match: str, as_json: bool) -> None:
             display.stage(f"{result.row}: {result.name}: {result.ratio:.2f}x")
     if not (results or usages):
         raise PbgenError(f"no benchmark of {loaded.name} matches '{match}'")
+    measured = Scores(results, usages)
     if as_json:
-        click.echo(
-            json.dumps(
-                {"speed": list(map(asdict, results)), "memory": list(map(asdict, usages))}, indent=2
-            )
-        )
+        click.echo(json.dumps(asdict(measured), indent=2))
         return
-    rows = [
-        [
-            r.row,
-            r.name,
-            _duration(r.seconds),
-            r.peer,
-            _duration(r.peer_seconds),
-            f"{r.ratio:.2f}x",
-            f"{r.spread:.0%}",
-            f"{r.target:g}x",
-            "missed" * (r.ratio < r.target),
-        ]
-        for r in results
-    ]
-    if rows:
-        _print_table(
-            ["row", "case", "ours", "fastest peer", "", "ratio", "spread", "target", ""], rows
-        )
-        means = [[*names, f"{mean:.2f}x"] for *names, mean in benchmarks.geometric_means(results)]
-        _print_table(["row", "against", "geometric mean"], means)
-    rows = [
-        [
-            u.name,
-            f"{u.extra_bytes / 1e6:.1f} MB",
-            f"{u.bound_bytes / 1e6:.1f} MB",
-            "missed" * (u.extra_bytes > u.bound_bytes),
-        ]
-        for u in usages
-    ]
-    if rows:
-        _print_table(["memory", "extra", "bound", ""], rows)
+    for table in tables.of_scores(measured):
+        _print_table(table)
+
+
+@main.command()
+@library_argument
+@only_option
+@click.option("--profile", type=FILE, help="By default the one in dist/.")
+@click.option("--bench", "benches", type=FILE, multiple=True, help="From `pbgen bench --json`.")
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(0),
+    default=20,
+    show_default=True,
+    metavar="SECONDS",
+    help="For timing each rule beside the tuned hybrid; 0 times nothing.",
+)
+@click.option("--out", type=NEW_FILE, help="By default NAME.report.html, beside the profile.")
+def report(
+    library: Path | None,
+    only: str,
+    profile: Path | None,
+    benches: tuple[Path, ...],
+    time_limit: float,
+    out: Path | None,
+) -> None:
+    """Write one self-contained HTML page on a tuning run."""
+    from pbgen.report import findings, page  # Matplotlib takes a while to import
+
+    loaded, scores = _load(library, only), read_scores(benches)
+    profile = profile or Path("dist", f"{loaded.name}.profile.toml")
+    if not profile.exists():
+        raise PbgenError(f"there is no {profile}; run `pbgen build` first, or give --profile")
+    with _display() as display:
+        found = findings.gather(loaded, profile, time_limit, display)
+        display.stage("Drawing")
+        out = out or profile.with_name(f"{loaded.name}.report.html")
+        _write(out, page.render(found, scores))
+    click.echo(f"Report: {out}")
+
+
+@main.command()
+@click.argument("benches", metavar="BENCH...", type=FILE, nargs=-1, required=True)
+@click.option("--rows", is_flag=True, help="A line for each row of a family, not for each family.")
+@click.option("--title", default="", help="Such as the machine's name.")
+@click.option("--out", type=NEW_FILE, default="bench.svg", show_default=True)
+def chart(benches: tuple[Path, ...], rows: bool, title: str, out: Path) -> None:
+    """Draw the output of `pbgen bench --json` as one SVG chart."""
+    from pbgen.report import charts  # Matplotlib takes a while to import
+
+    results = read_scores(benches).against_peers
+    if not results:
+        raise PbgenError("there is no case with a peer to draw")
+    _write(out, charts.benchmark(results, rows, title))
+    click.echo(f"Chart: {out}")

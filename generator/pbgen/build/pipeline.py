@@ -27,6 +27,7 @@ from pbgen.machine.model import seed_config
 from pbgen.machine.record import Machine
 from pbgen.machine.targets import TARGETS, Target, runnable_targets
 from pbgen.report.explain import summary
+from pbgen.report.run import History, Run, write_run
 from pbgen.tuner import blame, check
 from pbgen.tuner.lab import Lab
 from pbgen.tuner.objective import TrialFailed
@@ -110,14 +111,16 @@ def machine_for(target: Target, toolchain: Toolchain, fresh: bool, progress: Pro
 
 
 def starting_point(
-    request: Request, toolchain: Toolchain, checked: bool = False
+    request: Request, toolchain: Toolchain, checked: bool = False, as_searched: bool = False
 ) -> tuple[Program, Profile]:
-    """The tunable program, with the profile that was asked for or else the model's."""
+    """The tunable program, with the profile that was asked for or else the model's. `as_searched`
+    keeps the modelled rule trees, as a search does, so the objects that one compiled will serve."""
     library, progress = request.library, request.progress
     reader = ProfileReader(request.profile, library) if request.profile else None
     target = choose_target(request.target or (reader.machine.target if reader else None))
     progress.stage("Compiling the rules")
-    program = compile_tunable(library.transforms(), target, checked, reader.trees if reader else {})
+    trees = reader.trees if reader and not as_searched else {}
+    program = compile_tunable(library.transforms(), target, checked, trees)
     _require_as_declared(program, toolchain)
     if reader:
         for key, names in program.forest.misfits.items():
@@ -154,7 +157,7 @@ def build(request: Request) -> Built:
         deadline = time.monotonic() + (request.time_limit or math.inf)
         program, profile = starting_point(request, toolchain)
         if request.profile or (request.effort == "model" and not _must_measure(program)):
-            return _package(request, toolchain, program, profile)
+            return _package(request, toolchain, program, profile, History())
         if not program.target.runs_here():
             instead = "--profile" if _must_measure(program) else "--effort model"
             raise PbgenError(
@@ -168,9 +171,9 @@ def build(request: Request) -> Built:
             request.effort,
         )
         with closing(Store(cache_folder("searches") / f"{key}.sqlite")) as store:
-            profile, is_complete = _tune(request, toolchain, program, profile, store, deadline)
-            built = _package(request, toolchain, program, profile)
-            if is_complete:  # otherwise the next build goes on from here
+            profile, history = _tune(request, toolchain, program, profile, store, deadline)
+            built = _package(request, toolchain, program, profile, history)
+            if not history.cut_short:  # otherwise the next build goes on from here
                 store.clear()
     return built
 
@@ -186,13 +189,13 @@ def _tune(
     seed: Profile,
     store: Store,
     deadline: float,
-) -> tuple[Profile, bool]:
+) -> tuple[Profile, History]:
     progress, space = request.progress, program.space
     pace, patience = EFFORTS[request.effort]
     budget = pace * sum(map(weight, space.values()))
     if time.monotonic() >= deadline and not _must_measure(program):
         progress.warn("the time limit left no time to search, so this is the model's configuration")
-        return seed, False
+        return seed, History(cut_short=True)
     for name, options in space.items():
         if len(options.choices) > 1 and not options.instance.transform.training.typical:
             progress.warn(f"{name} has choices, but is not tuned; give it training=Training()")
@@ -227,7 +230,7 @@ def _tune(
     if search.cut_short:
         progress.warn("the time limit ended the search; the next build will go on from there")
     config = _without_suspects(request, program, seed, config, referee.failures)
-    return replace(seed, config=config, gains=search.gains), not search.cut_short
+    return replace(seed, config=config, gains=search.gains), History.of(search, start)
 
 
 def _without_suspects(
@@ -268,7 +271,9 @@ def describe(library: Library, seed: Profile, failure: Failure) -> str:
     )
 
 
-def _package(request: Request, toolchain: Toolchain, tunable: Program, profile: Profile) -> Built:
+def _package(
+    request: Request, toolchain: Toolchain, tunable: Program, profile: Profile, history: History
+) -> Built:
     library, progress = request.library, request.progress
     progress.stage("Compiling C for the wheel")
     program = compile_frozen(tunable.space, profile.config, tunable.target, profile.trees)
@@ -281,6 +286,9 @@ def _package(request: Request, toolchain: Toolchain, tunable: Program, profile: 
     path = request.out / f"{library.name}.profile.toml"
     built = wheel.write_wheel(library, program, extensions, text, chosen, request.out)
     write_text(path, text)
+    if not request.profile:  # which says nothing of the run that found it
+        families = [family.name for family in library.families]
+        write_run(Run(families, profile.machine.curves, history), path)
     return Built(built, path, chosen)
 
 

@@ -1,1 +1,1 @@
-"""What users read: explanations and benchmarks."""
+"""What users read: explanations, benchmarks, and the page on a tuning run."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from operator import truediv
-from statistics import geometric_mean, median, quantiles
+from statistics import median, quantiles
 from types import ModuleType
 from typing import Any
 
@@ -18,6 +18,7 @@ BLOCK_SECONDS = 0.02
 PAUSE_SECONDS = 0.005
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 9
 CASE_SECONDS = 5.0  # after which the fewest rounds will do
+ALLOWANCE = "allowed"  # in the place of a peer's name, for a first call
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,8 @@ def alternate(
 
 def measure(family: str, case: Benchmark, module: ModuleType) -> Result:
     """Takes the median ratio to the fastest peer."""
+    if not case.peers:
+        raise PbgenError(f"no peer for '{case.name}' is installed")
     inputs, threads = case.inputs(), module.get_num_threads()
     module.set_num_threads(case.threads or threads)
     try:
@@ -142,7 +145,7 @@ def measure_first(family: str, case: FirstCall) -> Result:
         first, *later = (_block(case.ours, [argument], 1) for _ in range(1 + FEWEST_ROUNDS))
         pairs.append((first, case.allowance(median(later))))
     first, allowed = max(pairs, key=lambda pair: pair[0] / pair[1])
-    return Result(family, case.row, case.name, first, "allowed", allowed, allowed / first, 0, 1)
+    return Result(family, case.row, case.name, first, ALLOWANCE, allowed, allowed / first, 0, 1)
 
 
 def results(library: Library, match: str = "") -> Iterator[Result]:
@@ -156,13 +159,3 @@ def results(library: Library, match: str = "") -> Iterator[Result]:
                     yield measure_first(family.name, case)
                 else:
                     yield measure(family.name, case, module)
-
-
-def geometric_means(results: Sequence[Result]) -> Iterator[tuple[str, str, float]]:
-    """For each row: against the fastest peer of each case, and against any further peer."""
-    for family, row in dict.fromkeys((result.family, result.row) for result in results):
-        own = [result for result in results if (result.family, result.row) == (family, row)]
-        yield f"{family}: {row}", "the fastest", geometric_mean(result.ratio for result in own)
-        for peer in sorted({peer for result in own for peer in result.others}):
-            ratios = (result.others[peer] for result in own if peer in result.others)
-            yield f"{family}: {row}", peer, geometric_mean(ratios)

@@ -15,12 +15,12 @@ from pbgen.report.cells import drawing
 from pbgen.tuner.profile import Profile
 
 
-def _value(value: Any) -> str:
+def in_words(value: Any) -> str:
     if not isinstance(value, Steps):
         return f"{value:.3g}" if isinstance(value, float) else str(value)
     steps = Steps.of(value.starts).starts.items()
     return ", ".join(
-        f"{_value(step)} from {size:,}" if size else _value(step) for size, step in steps
+        f"{in_words(step)} from {size:,}" if size else in_words(step) for size, step in steps
     )
 
 
@@ -30,11 +30,11 @@ def _selector(options: Options, config: Config) -> Iterator[str]:
     for when, cases in groupby(config[key("inputs")], lambda case: case.when):
         yield f"{f'if {when}' if when else 'first'}: {', else '.join(case.value for case in cases)}"
     if set(config[key("parallel")].values) != {AS_SERIAL}:
-        yield f"with several threads: {_value(config[key('parallel')])}"
-    yield f"by size: {_value(config[key('serial')])}"
+        yield f"with several threads: {in_words(config[key('parallel')])}"
+    yield f"by size: {in_words(config[key('serial')])}"
     for knob in options.accuracy_variables:
         if any(knob.name in options.reach[name].knobs for name in config[key("serial")].values):
-            yield f"{knob.name}: {_value(config[key(knob.name)])}"
+            yield f"{knob.name}: {in_words(config[key(knob.name)])}"
     if accuracy := options.instance.transform.accuracy:
         low, high = options.instance.transform.training.sizes
         share = f"{accuracy.confidence:.1%} of inputs or more"
@@ -87,7 +87,7 @@ def explanation(space: Space, profile: Profile) -> str:
         lines += [f"  {line}" for line in drawing(options.cells)] if options.cells else []
         rows = [
             ("knob", "tuned", "modelled", "formula"),
-            *_knobs(options, profile.config, profile.machine),
+            *knob_rows(options, profile.config, profile.machine),
         ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += [
@@ -96,7 +96,7 @@ def explanation(space: Space, profile: Profile) -> str:
     return "\n".join(lines)
 
 
-def _knobs(options: Options, config: Config, machine: Machine) -> Iterator[tuple[str, ...]]:
+def knob_rows(options: Options, config: Config, machine: Machine) -> Iterator[tuple[str, ...]]:
     values: dict[Knob, list[Any]] = {
         k: [config[options.instance.key(n)]] for n, k in options.knobs.items()
     }
@@ -108,8 +108,8 @@ def _knobs(options: Options, config: Config, machine: Machine) -> Iterator[tuple
         formula = source.formula(knob.model) if callable(knob.model) else ""
         yield (
             knob.name,
-            " and ".join(map(_value, tuned)) or "unused",
-            _value(modelled(knob, options, machine)),
+            " and ".join(map(in_words, tuned)) or "unused",
+            in_words(modelled(knob, options, machine)),
             formula,
         )
 

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean, median
+from typing import NamedTuple
 
 from pbgen.compiler.cases import Config
 from pbgen.tuner.objective import Measurement, Objective, TrialFailed, Workload
@@ -48,12 +49,22 @@ class Standing:
     failure: Failure | None = None
 
 
+class Finish(NamedTuple):
+    """How a race ended."""
+
+    seconds: float  # when, on the objective's clock
+    challengers: int
+    speed: float  # the best challenger's over the incumbent's; zero if all were cut short
+    is_won: bool
+
+
 @dataclass
 class Referee:
     objective: Objective
     store: Store
     deadline: float = math.inf
     failures: list[Failure] = field(default_factory=list)
+    finishes: list[Finish] = field(default_factory=list)  # without those that the store replayed
     _checked: dict[tuple[object, Input, int], Measurement] = field(default_factory=dict)
 
     def check(
@@ -177,7 +188,11 @@ class _Race:
             running = [e for e in running if e.interval()[0] < to_beat and not e.failure]
             if not running or (round_ + 1 >= FEWEST_ROUNDS and self.is_settled(running)):
                 break
-        return [self.standing(entrant) for entrant in entrants]
+        standings = [self.standing(entrant) for entrant in entrants]
+        speed, is_won = 1 / min(s.ratio for s in standings), any(s.wins for s in standings)
+        now = self.referee.objective.now()
+        self.referee.finishes.append(Finish(now, len(standings), speed, is_won))
+        return standings
 
     def is_settled(self, running: list[_Entrant]) -> bool:
         """All that are left have won, and there is little to choose between them."""

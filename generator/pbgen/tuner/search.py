@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pbgen.compiler.cases import Config
 from pbgen.compiler.space import AS_SERIAL, Options, Space, forks
@@ -33,6 +33,14 @@ def weight(options: Options) -> float:
     return options.instance.transform.training.weight * (options.instance.dtype.itemsize + 1) / 5
 
 
+class Milestone(NamedTuple):
+    """The end of one lap's work on an instance."""
+
+    seconds: float  # when, on the objective's clock
+    instance: str
+    over_model: float
+
+
 @dataclass
 class Search:
     space: Space
@@ -43,6 +51,7 @@ class Search:
     announce: Callable[[str], None] = lambda stage: None
     improved: Callable[[Config], None] = lambda config: None
     gains: dict[str, Gains] = field(default_factory=dict)
+    milestones: list[Milestone] = field(default_factory=list)
     cut_short: bool = False
 
     def run(self, config: Config, budget: float) -> Config:
@@ -115,6 +124,7 @@ class Search:
         earlier = self.gains.get(session.name, {})
         over_model = round(gains["over_model"] * earlier.get("over_model", 1), 2)
         self.gains[session.name] = gains | earlier | {"over_model": over_model}
+        self.milestones.append(Milestone(self.referee.objective.now(), session.name, over_model))
         self.referee.failures[known:] = failures
         self.best = {**self.best, **own}
         self.improved(self.best)
