@@ -297,7 +297,11 @@ def explain(library: Path | None, only: str, profile: Path | None, emit_c: Path 
 def bench(library: Path | None, only: str, match: str, as_json: bool) -> None:
     """Time the installed wheel beside the peers that are installed."""
     loaded, results = _load(library, only), []
-    with _display() as display, pipeline.machine_to_ourselves(display):
+    with (
+        _display() as display,
+        pipeline.machine_to_ourselves(display),
+        benchmarks.needing_wheel(loaded),
+    ):
         for name in sorted(os.environ.keys() & {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}):
             display.warn(
                 f"{name} is set, which may hold NumPy back; unset it for a fair comparison"

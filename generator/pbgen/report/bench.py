@@ -4,6 +4,7 @@ import importlib
 import math
 import time
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from operator import truediv
@@ -66,6 +67,19 @@ def installed(library: Library) -> ModuleType:
         return importlib.import_module(library.name)
     except ImportError as error:
         raise PbgenError(f"{error}; build and install it with `pbgen build --install`") from None
+
+
+@contextmanager
+def needing_wheel(library: Library) -> Iterator[None]:
+    """Explains a workload's use of a function that the installed wheel lacks."""
+    module = installed(library)
+    try:
+        yield
+    except AttributeError as error:
+        if error.obj is not module:
+            raise
+        lack = f"the installed {library.name} has no '{error.name}'"
+        raise PbgenError(f"{lack}; was it built with --only? Then give bench the same") from None
 
 
 def _wait_for_quiet() -> None:

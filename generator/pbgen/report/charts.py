@@ -37,7 +37,10 @@ _STYLE: dict[str, Any] = {
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
     "grid.color": "#e8ebef",
+    "legend.fontsize": 9,
     "legend.frameon": False,
+    "legend.labelspacing": 0.35,
+    "lines.linewidth": 1.3,
     "lines.markersize": 3.5,
     "svg.fonttype": "none",
     "svg.hashsalt": "pbgen",  # the same data give the same file
@@ -45,6 +48,10 @@ _STYLE: dict[str, Any] = {
     "ytick.major.size": 0,
 }
 _styled = style.context(["default", _STYLE])
+_LINES: dict[str, dict[str, Any]] = {
+    HYBRID: {"color": INK, "linewidth": 2.6},
+    MODEL: {"color": INK, "linestyle": ":"},
+}
 
 # For each probe's curve: its title, its x axis, and the fields of the Machine that it gave.
 _CURVES: dict[str, tuple[str, str, Callable[[float], str], dict[str, str]]] = {
@@ -52,7 +59,7 @@ _CURVES: dict[str, tuple[str, str, Callable[[float], str], dict[str, str]]] = {
         "A random load",
         "working set",
         byte_size,
-        {"l1d_bytes": "L1", "l2_bytes": "L2", "last_level_bytes": "last level"},
+        {"l1d_bytes": "L1", "l2_bytes": "L2", "last_level_bytes": "last"},
     ),
     "line": ("A load, in pairs", "gap within a pair", byte_size, {"line_bytes": "line"}),
     "registers": ("A vector addition", "live vectors", quantity, {"vector_registers": "registers"}),
@@ -69,7 +76,7 @@ def _label_logs(axis: Axis, label: Callable[[float], str], base: int = 10, most:
     """For an axis that has its data. A short one has ticks between the powers."""
     low, high = axis.get_view_interval()
     powers = math.log(high / low, base)
-    between = (1, 2, 5) if powers > 0.9 else (1, 1.2, 1.5, 2, 3, 5, 7)
+    between = (1, 2, 5) if powers > 1.1 else (1, 1.2, 1.5, 2, 3, 5, 7)
     subs = between if base == 10 and powers < 2.4 else (1,)
     axis.set_major_locator(ticker.LogLocator(base, subs, numticks=most))
     axis.set_major_formatter(lambda value, _: label(value))
@@ -83,7 +90,7 @@ def _factor(ratio: float) -> str:
 @_styled
 def probes(curves: Mapping[str, Sequence[Sequence[float]]], machine: Machine) -> str:
     figure = Figure((WIDTH, 3), layout="constrained")
-    panels = figure.subplots(1, len(_CURVES), width_ratios=(2, 1, 1))
+    panels = figure.subplots(1, len(_CURVES), width_ratios=(5, 3, 2))
     for axes, (name, (title, x, label, marks)) in zip(panels, _CURVES.items(), strict=True):
         axes.plot(*zip(*curves.get(name, ()), strict=True), "o-", color=BLUE)
         axes.set(title=title, xlabel=x, xscale="log", yscale="log")
@@ -118,7 +125,10 @@ def progress(history: History) -> str:
     gains.step(*zip(*steps, strict=True), where="post", color=BLUE, linewidth=2)
     gains.set(title="Speed over the model's: the geometric mean of the searched instances")
     gains.yaxis.set_major_formatter(lambda ratio, _: f"{ratio:.4g}x")
-    for is_won, colour, label in ((False, GREY, "the incumbent stayed"), (True, BLUE, "it won")):
+    for is_won, colour, label in (
+        (False, GREY, "the incumbent stayed"),
+        (True, BLUE, "a challenger won"),
+    ):
         points = [(f.seconds, f.speed) for f in history.finishes if f.speed and f.is_won == is_won]
         x, y = np.reshape(points, (-1, 2)).T
         races.scatter(x, y, 14, colour, alpha=0.7, linewidths=0, label=label, rasterized=True)
@@ -126,6 +136,7 @@ def progress(history: History) -> str:
     races.set(title="Each race: the best challenger's speed over the incumbent's", yscale="log")
     races.set(xlabel="seconds of search", xlim=(0, None))
     races.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2)
+    races.set_ylim(top=max(races.get_ylim()[1], 1.2))
     _label_logs(races.yaxis, _factor)
     return _svg(figure)
 
@@ -186,9 +197,8 @@ def time_against_size(sweep: Sweep) -> str:
     absolute, relative = figure.subplots(1, 2, gridspec_kw=margins)
     hybrid, palette = sweep.seconds[HYBRID], colormaps["tab10"]
     looks = cycle({"color": palette(k), "marker": m} for m in "os^" for k in range(palette.N))
-    fixed = {HYBRID: {"color": INK, "linewidth": 2.6}, MODEL: {"color": INK, "linestyle": ":"}}
     for name, seconds in sweep.seconds.items():
-        look = {"linewidth": 1.2} | (fixed.get(name) or next(looks))
+        look = _LINES.get(name) or next(looks)
         costs = np.array([seconds.get(size, math.nan) for size in hybrid])
         absolute.plot([*hybrid], costs, **look)
         relative.plot([*hybrid], costs / [*hybrid.values()], **look)
@@ -199,6 +209,5 @@ def time_against_size(sweep: Sweep) -> str:
         axes.set(xscale="log", yscale="log", xlabel="size of the training input")
         _label_logs(axes.xaxis, quantity)
         _label_logs(axes.yaxis, label)
-    place = {"loc": "upper left", "bbox_to_anchor": (0.735, 0.96), "labelspacing": 0.35}
-    figure.legend(absolute.lines, sweep.seconds, fontsize=9, **place)
+    figure.legend(absolute.lines, sweep.seconds, loc="upper left", bbox_to_anchor=(0.735, 0.96))
     return _svg(figure)

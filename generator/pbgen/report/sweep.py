@@ -99,7 +99,7 @@ def _climb(session: Session, tuned: Config, model: Config) -> Iterator[Sweep]:
         for name, config in [*rivals.items()]:
             try:
                 trial = referee.check(config, spec, threads, limit)
-            except TrialFailed:  # the build has reported it, and left it out
+            except TrialFailed:  # only a right answer has a time
                 del rivals[name]
                 continue
             if trial.cost < limit and name in (MODEL, trial.outermost):
