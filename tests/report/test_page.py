@@ -111,7 +111,7 @@ def copied(built, tmp_path, monkeypatch):
         ("progress", ["chart:seconds of search"]),
         ("model", ["chart:scan: prefix_sum"]),
         ("choices", ["chart:tuned hybrid", "chart:from_left", "chart:from_scratch", "by size"]),
-        ("rule-trees", ["WHT(4) split", "WHT(2) (2 times) definition"]),
+        ("rule-trees", ["WHT(4) split", "WHT(2) definition"]),
         ("drawings", ["four[float64].inputs"]),
     ],
 )

@@ -54,7 +54,7 @@ def library(monkeypatch):
 
 def test_bench_prints_the_peer_the_ratio_and_the_spread_of_only_some_families(library):
     output = pbgen("bench", library, "--only", "first")
-    assert re.search(r"case +ours +fastest peer +theirs +ratio +spread +target", output)
+    assert re.search(r"case +ours +peer +theirs +ratio +spread +target", output)
     assert re.search(r"\[b\]first .*s +builtin .*s +[\d.]+x +\d+% +1e\+09x +missed", output)
 
 

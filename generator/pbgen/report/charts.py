@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Callable, Mapping, Sequence
-from itertools import cycle
+from itertools import chain, cycle
 from statistics import geometric_mean
 from typing import Any
 
@@ -76,7 +76,7 @@ def _label_logs(axis: Axis, label: Callable[[float], str], base: int = 10, most:
     """For an axis that has its data. A short one has ticks between the powers."""
     low, high = axis.get_view_interval()
     powers = math.log(high / low, base)
-    between = (1, 2, 5) if powers > 1.1 else (1, 1.2, 1.5, 2, 3, 5, 7)
+    between = (1, 2, 5) if powers > 0.9 else (1, 1.2, 1.5, 2, 3, 5, 7)
     subs = between if base == 10 and powers < 2.4 else (1,)
     axis.set_major_locator(ticker.LogLocator(base, subs, numticks=most))
     axis.set_major_formatter(lambda value, _: label(value))
@@ -156,7 +156,8 @@ def _strips(
     axes.vlines(means, lines - 0.38, lines + 0.38, INK, linewidth=2)
     axes.axvline(1, color=GREY, linewidth=1, zorder=0.9)
     axes.set(xscale="log", ylim=(len(groups) - 0.4, -0.6))
-    axes.set_xlim(min(axes.get_xlim()[0], 0.9), max(axes.get_xlim()[1], 1.6))
+    ratios = [1 / 1.02, 1.5, *chain(*groups.values())]
+    axes.set_xlim(min(ratios) / 1.1, max(ratios) * 1.1)
     axes.set_yticks(lines, list(groups))
     axes.spines.left.set_visible(False)
     right = axes.secondary_yaxis("right")

@@ -17,7 +17,7 @@ from pbgen.report import charts, tables, units
 from pbgen.report.explain import knob_rows
 from pbgen.report.findings import Findings
 from pbgen.report.scores import Scores
-from pbgen.report.sweep import SLOWEST, Sweep, has_rivals
+from pbgen.report.sweep import GRACE, SLOWEST, Sweep, has_rivals
 from pbgen.report.trees import Node, decision_tree, rule_trees
 
 
@@ -60,13 +60,19 @@ def _card(options: Options, found: Findings, model: Config) -> _Card:
     )
 
 
+def _is_tunable(options: Options) -> bool:
+    training = options.instance.transform.training
+    is_searched = training.weight and training.typical
+    return len(options.choices) > 1 or bool(options.knobs and is_searched)
+
+
 def _families(found: Findings) -> dict[str, list[_Group]]:
     """The transforms with anything to choose, those with most of the tuning time first. An
     instance that was timed comes before its siblings."""
     space = found.program.space
     model, cards = seed_config(space, found.profile.machine), dict[Transform, list[_Card]]()
     for options in sorted(space.values(), key=lambda own: own.instance.name not in found.sweeps):
-        if len(options.choices) > 1 or options.knobs:
+        if _is_tunable(options):
             cards.setdefault(options.instance.transform, []).append(_card(options, found, model))
     families: dict[str, list[_Group]] = {family.name: [] for family in found.library.families}
     for transform in sorted(cards, key=lambda transform: -transform.training.weight):
@@ -111,6 +117,7 @@ def render(found: Findings, scores: Scores) -> str:
         timed_on=cpu_name() if found.sweeps else None,
         runs_here=program.target.runs_here(),
         slowest=SLOWEST,
+        grace=units.duration(GRACE),
         forest=rule_trees(Forest(program.target.fma, profile.trees), [*program.forest.uses]),
         are_trees_timed=bool(profile.trees),
         drawings={

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from statistics import median
 
 from pbgen.compiler.cases import Config, Steps
 from pbgen.compiler.space import AS_SERIAL, Options, Space
@@ -15,6 +14,7 @@ from pbgen.tuner.race import OutOfTime, Referee
 from pbgen.tuner.search import Search, weight
 from pbgen.tuner.session import Session, spread
 from pbgen.tuner.store import Store
+from pbgen.tuner.trial import Input
 
 HYBRID, MODEL = "tuned hybrid", "the model's"  # no rule can have either name
 SIZES, ROUNDS = 8, 3
@@ -95,24 +95,35 @@ def _climb(session: Session, tuned: Config, model: Config) -> Iterator[Sweep]:
     for size in spread(session.ladder, SIZES):
         spec = session.workload([size]).inputs[0]
         usual = referee.check(tuned, spec, threads).cost
-        limit, running = SLOWEST * usual + GRACE, {HYBRID: tuned}
+        limit, running, slow = SLOWEST * usual + GRACE, {HYBRID: tuned}, set()
         for name, config in [*rivals.items()]:
             try:
                 trial = referee.check(config, spec, threads, limit)
+                if trial.cost == math.inf:  # which one pause of the machine can cause
+                    trial = referee.check(config, spec, threads, limit)
             except TrialFailed:  # only a right answer has a time
                 del rivals[name]
                 continue
-            if trial.cost < limit and name in (MODEL, trial.outermost):
+            if trial.cost == math.inf:
+                slow.add(name)
+            elif name in (MODEL, trial.outermost):
                 running[name] = config
-            elif trial.cost >= limit and usual > COSTLY:
-                del rivals[name]
-        rounds = [
-            [referee.cost(config, spec, threads, limit) for config in running.values()]
-            for _ in range(ROUNDS)
-        ]
-        medians = [*map(median, zip(*rounds, strict=True))]
-        if medians[0] < math.inf:
-            for name, cost in zip(running, medians, strict=True):
-                if cost < math.inf:
-                    sweep.seconds.setdefault(name, {})[spec.size] = cost
+        least = _least_costs(referee, running, spec, threads, limit)
+        slow |= {name for name in running if least[name] >= limit}
+        if usual > COSTLY:
+            rivals = {name: config for name, config in rivals.items() if name not in slow}
+        if HYBRID not in slow:
+            for name in (name for name in running if name not in slow):
+                sweep.seconds.setdefault(name, {})[spec.size] = least[name]
             yield sweep
+
+
+def _least_costs(
+    referee: Referee, configs: dict[str, Config], spec: Input, threads: int, limit: float
+) -> dict[str, float]:
+    """A disturbance only ever adds. The configurations take turns, forwards and then backwards."""
+    least = dict.fromkeys(configs, math.inf)
+    for round_ in range(ROUNDS):
+        for name in [*configs][:: -1 if round_ % 2 else 1]:
+            least[name] = min(least[name], referee.cost(configs[name], spec, threads, limit))
+    return least

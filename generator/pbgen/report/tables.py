@@ -37,7 +37,7 @@ def of_scores(scores: Scores) -> Iterator[Table]:
 
 
 def of_cases(scores: Scores) -> Iterator[Table]:
-    headings = ["case", "ours", "fastest peer", "theirs", "ratio", "spread", "target", ""]
+    headings = ["case", "ours", "peer", "theirs", "ratio", "spread", "target", ""]
     figures = {"ours", "theirs", "ratio", "spread", "target"}
     for title, results in grouped(scores.speed, by_row=True).items():
         yield Table(title, headings, [*map(_case, results)], figures)

@@ -1,6 +1,5 @@
 """Selectors and rule trees, as nodes for the page to draw."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -57,22 +56,22 @@ def rule_trees(forest: Forest, uses: Sequence[Use]) -> dict[str, list[Node]]:
     roots = sorted((use for use in uses if use not in inner), key=lambda use: -use.member.shape[0])
     for use in roots:
         name = f"{use.member.family.name}[{use.dtype}]"
-        groups.setdefault(name, []).append(_rule_tree(forest, use, 1, set()))
+        groups.setdefault(name, []).append(_rule_tree(forest, use, set()))
     return dict(sorted(groups.items()))
 
 
-def _parts(forest: Forest, use: Use) -> Counter[Use]:
+def _parts(forest: Forest, use: Use) -> list[Use]:
     formula = forest.breakdowns(use.member)[forest.choice(use)]
-    return Counter(Use.of(member, use.dtype) for member in members(formula))
+    return [*{Use.of(member, use.dtype): None for member in members(formula)}]
 
 
-def _rule_tree(forest: Forest, use: Use, count: int, drawn: set[Use]) -> Node:
+def _rule_tree(forest: Forest, use: Use, drawn: set[Use]) -> Node:
     """A transform that is in `drawn` is not unfolded again."""
-    label = f"{use.member}{f' ({count} times)' * (count > 1)}"
+    label = str(use.member)
     if use in drawn:
         return Node(label)
     drawn.add(use)
     name, tuned = forest.choice(use), forest.trees.get(str(use))
     time = f", {tuned.nanoseconds:g} ns" if tuned and tuned.nanoseconds else ""
-    children = [_rule_tree(forest, *part, drawn) for part in _parts(forest, use).items()]
+    children = [_rule_tree(forest, part, drawn) for part in _parts(forest, use)]
     return Node(label, children, True, name + time, str(forest.breakdowns(use.member)[name]))
