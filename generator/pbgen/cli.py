@@ -1,4 +1,4 @@
-"""The command line. Nothing else in pbgen prints."""
+"""The command line. Nothing else in pbgen prints, but terminal.py on its behalf."""
 
 import json
 import os
@@ -13,9 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Column, Table
 
 from pbgen.build import pipeline
 from pbgen.build.files import write_text
@@ -31,6 +28,7 @@ from pbgen.report import bench as benchmarks
 from pbgen.report import memory, tables
 from pbgen.report.explain import explanation, rule_trees
 from pbgen.report.scores import Scores, read_scores
+from pbgen.terminal import Display, print_table, progress_bar
 from pbgen.tuner.check import Verdict, check_instance, checked, plainest
 from pbgen.tuner.lab import Lab
 from pbgen.tuner.objective import TrialFailed
@@ -60,52 +58,14 @@ class _Commands(click.Group):
             raise click.ClickException(f"the results store in pbgen's cache: {error}") from None
 
 
-class _Display(pipeline.Progress):
-    """A bar on a terminal, and a line a stage elsewhere. It has no thread to disturb timings."""
-
-    def __init__(self, bar: Progress) -> None:
-        self.bar, self.task = bar, bar.add_task("")
-
-    def stage(self, text: str) -> None:
-        self.bar.update(self.task, description=text, completed=0, refresh=True)
-        if self.bar.disable:
-            click.echo(text, err=True)
-
-    def advance(self, done: float, total: float) -> None:
-        self.bar.update(self.task, completed=min(done / total, 0.99), total=1, refresh=True)
-
-    def warn(self, text: str) -> None:
-        self.bar.console.print(f"Warning: {text}", markup=False, highlight=False, soft_wrap=True)
-
-
 @contextmanager
-def _display() -> Iterator[_Display]:
-    console = Console(stderr=True)
-    columns = TimeElapsedColumn(), BarColumn(), TextColumn("{task.description}", markup=False)
-    options = {"auto_refresh": False, "transient": True, "redirect_stdout": False}
-    with Progress(*columns, console=console, disable=not console.is_terminal, **options) as bar:  # type: ignore[arg-type]
-        yield _Display(bar)
+def _display() -> Iterator[Display]:
+    with progress_bar() as bar:
+        yield Display(bar)
 
 
 def _load(folder: Path | None, only: str) -> Library:
     return load_library(folder, only.replace(",", " ").split())
-
-
-def _print_table(table: tables.Table) -> None:
-    """On a narrow terminal words wrap, and figures stay whole."""
-    columns = (
-        Column(name, justify="right", no_wrap=True)
-        if name in table.figures
-        else Column(name, overflow="fold")
-        for name in table.headings
-    )
-    shown = Table(*columns, box=None, pad_edge=False)
-    for row in table.rows:
-        shown.add_row(*row)
-    console = Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 200)
-    if table.title:
-        console.print(f"\n{table.title}", style="bold")
-    console.print(shown)
 
 
 def _write(path: Path, text: str) -> None:
@@ -145,7 +105,7 @@ def probe(as_json: bool, target: str | None) -> None:
         notes = {"reported": reported, "disagreements": differing}
         click.echo(json.dumps(asdict(machine) | notes, indent=2))
     else:
-        _print_table(tables.of_probe(machine, reported, differing))
+        print_table(tables.of_probe(machine, reported, differing))
 
 
 @main.command()
@@ -327,7 +287,7 @@ def bench(library: Path | None, only: str, match: str, as_json: bool) -> None:
         click.echo(json.dumps(asdict(measured), indent=2))
         return
     for table in tables.of_scores(measured):
-        _print_table(table)
+        print_table(table)
 
 
 @main.command()
