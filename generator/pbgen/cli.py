@@ -1,4 +1,4 @@
-"""The command line. Nothing else in pbgen prints."""
+"""The command line. Nothing else in pbgen prints, but terminal.py on its behalf."""
 
 import json
 import os
@@ -13,11 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Table
 
 from pbgen.build import pipeline
+from pbgen.build.files import write_text
 from pbgen.build.guest import SANITIZERS, Guest
 from pbgen.build.harness import link_harness
 from pbgen.build.library import Library, load_library, start_library
@@ -27,8 +25,10 @@ from pbgen.errors import PbgenError
 from pbgen.machine import probe as probes
 from pbgen.machine.targets import TARGETS
 from pbgen.report import bench as benchmarks
-from pbgen.report import memory
+from pbgen.report import memory, tables
 from pbgen.report.explain import explanation, rule_trees
+from pbgen.report.scores import Scores, read_scores
+from pbgen.terminal import Display, print_table, progress_bar
 from pbgen.tuner.check import Verdict, check_instance, checked, plainest
 from pbgen.tuner.lab import Lab
 from pbgen.tuner.objective import TrialFailed
@@ -36,6 +36,7 @@ from pbgen.tuner.profile import Profile
 from pbgen.tuner.trial import Input
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 library_argument = click.argument("library", required=False, type=FOLDER)
 only_option = click.option("--only", metavar="FAMILIES", default="", help="Names, with commas.")
@@ -57,42 +58,19 @@ class _Commands(click.Group):
             raise click.ClickException(f"the results store in pbgen's cache: {error}") from None
 
 
-class _Display(pipeline.Progress):
-    """A bar on a terminal, and a line a stage elsewhere. It has no thread to disturb timings."""
-
-    def __init__(self, bar: Progress) -> None:
-        self.bar, self.task = bar, bar.add_task("")
-
-    def stage(self, text: str) -> None:
-        self.bar.update(self.task, description=text, completed=0, refresh=True)
-        if self.bar.disable:
-            click.echo(text, err=True)
-
-    def advance(self, done: float, total: float) -> None:
-        self.bar.update(self.task, completed=min(done / total, 0.99), total=1, refresh=True)
-
-    def warn(self, text: str) -> None:
-        self.bar.console.print(f"Warning: {text}", markup=False, highlight=False, soft_wrap=True)
-
-
 @contextmanager
-def _display() -> Iterator[_Display]:
-    console = Console(stderr=True)
-    columns = TimeElapsedColumn(), BarColumn(), TextColumn("{task.description}", markup=False)
-    options = {"auto_refresh": False, "transient": True, "redirect_stdout": False}
-    with Progress(*columns, console=console, disable=not console.is_terminal, **options) as bar:  # type: ignore[arg-type]
-        yield _Display(bar)
+def _display() -> Iterator[Display]:
+    with progress_bar() as bar:
+        yield Display(bar)
 
 
 def _load(folder: Path | None, only: str) -> Library:
     return load_library(folder, only.replace(",", " ").split())
 
 
-def _print_table(headings: list[str], rows: list[list[str]]) -> None:
-    table = Table(*headings, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*row)
-    Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_text(path, text)
 
 
 @click.group(cls=_Commands)
@@ -121,19 +99,13 @@ def probe(as_json: bool, target: str | None) -> None:
     chosen = pipeline.choose_target(target)
     with _display() as display, pipeline.machine_to_ourselves(display):
         machine = pipeline.machine_for(chosen, Toolchain(), True, display)
-    measured, reported = asdict(machine), probes.reported(chosen)
+    reported = probes.reported(chosen)
     differing = probes.disagreements(machine, reported)
     if as_json:
-        click.echo(
-            json.dumps(measured | {"reported": reported, "disagreements": differing}, indent=2)
-        )
-        return
-    del measured["curves"]
-    rows = [
-        [k, str(v), str(reported.get(k, "")), "disagree" * (k in differing)]
-        for k, v in measured.items()
-    ]
-    _print_table(["", "measured", "reported", ""], rows)
+        notes = {"reported": reported, "disagreements": differing}
+        click.echo(json.dumps(asdict(machine) | notes, indent=2))
+    else:
+        print_table(tables.of_probe(machine, reported, differing))
 
 
 @main.command()
@@ -285,10 +257,6 @@ def explain(library: Path | None, only: str, profile: Path | None, emit_c: Path 
             (emit_c / name).write_text(text)
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1e6:.3g} us" if seconds < 9.995e-4 else f"{seconds * 1e3:.4g} ms"
-
-
 @main.command()
 @library_argument
 @only_option
@@ -299,7 +267,11 @@ def _duration(seconds: float) -> str:
 def bench(library: Path | None, only: str, match: str, as_json: bool) -> None:
     """Time the installed wheel beside the peers that are installed."""
     loaded, results = _load(library, only), []
-    with _display() as display, pipeline.machine_to_ourselves(display):
+    with (
+        _display() as display,
+        pipeline.machine_to_ourselves(display),
+        benchmarks.needing_wheel(loaded),
+    ):
         for name in sorted(os.environ.keys() & {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}):
             display.warn(
                 f"{name} is set, which may hold NumPy back; unset it for a fair comparison"
@@ -310,41 +282,62 @@ def bench(library: Path | None, only: str, match: str, as_json: bool) -> None:
             display.stage(f"{result.row}: {result.name}: {result.ratio:.2f}x")
     if not (results or usages):
         raise PbgenError(f"no benchmark of {loaded.name} matches '{match}'")
+    measured = Scores(results, usages)
     if as_json:
-        click.echo(
-            json.dumps(
-                {"speed": list(map(asdict, results)), "memory": list(map(asdict, usages))}, indent=2
-            )
-        )
+        click.echo(json.dumps(asdict(measured), indent=2))
         return
-    rows = [
-        [
-            r.row,
-            r.name,
-            _duration(r.seconds),
-            r.peer,
-            _duration(r.peer_seconds),
-            f"{r.ratio:.2f}x",
-            f"{r.spread:.0%}",
-            f"{r.target:g}x",
-            "missed" * (r.ratio < r.target),
-        ]
-        for r in results
-    ]
-    if rows:
-        _print_table(
-            ["row", "case", "ours", "fastest peer", "", "ratio", "spread", "target", ""], rows
-        )
-        means = [[*names, f"{mean:.2f}x"] for *names, mean in benchmarks.geometric_means(results)]
-        _print_table(["row", "against", "geometric mean"], means)
-    rows = [
-        [
-            u.name,
-            f"{u.extra_bytes / 1e6:.1f} MB",
-            f"{u.bound_bytes / 1e6:.1f} MB",
-            "missed" * (u.extra_bytes > u.bound_bytes),
-        ]
-        for u in usages
-    ]
-    if rows:
-        _print_table(["memory", "extra", "bound", ""], rows)
+    for table in tables.of_scores(measured):
+        print_table(table)
+
+
+@main.command()
+@library_argument
+@only_option
+@click.option("--profile", type=FILE, help="By default the one in dist/.")
+@click.option("--bench", "benches", type=FILE, multiple=True, help="From `pbgen bench --json`.")
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(0),
+    default=20,
+    show_default=True,
+    metavar="SECONDS",
+    help="For timing each rule beside the tuned hybrid; 0 times nothing.",
+)
+@click.option("--out", type=NEW_FILE, help="By default NAME.report.html, beside the profile.")
+def report(
+    library: Path | None,
+    only: str,
+    profile: Path | None,
+    benches: tuple[Path, ...],
+    time_limit: float,
+    out: Path | None,
+) -> None:
+    """Write one self-contained HTML page on a tuning run."""
+    from pbgen.report import findings, page  # Matplotlib takes a while to import
+
+    loaded, scores = _load(library, only), read_scores(benches)
+    profile = profile or Path("dist", f"{loaded.name}.profile.toml")
+    if not profile.exists():
+        raise PbgenError(f"there is no {profile}; run `pbgen build` first, or give --profile")
+    with _display() as display:
+        found = findings.gather(loaded, profile, time_limit, display)
+        display.stage("Drawing")
+        out = out or profile.with_name(f"{loaded.name}.report.html")
+        _write(out, page.render(found, scores))
+    click.echo(f"Report: {out}")
+
+
+@main.command()
+@click.argument("benches", metavar="BENCH...", type=FILE, nargs=-1, required=True)
+@click.option("--rows", is_flag=True, help="A line for each row of a family, not for each family.")
+@click.option("--title", default="", help="Such as the machine's name.")
+@click.option("--out", type=NEW_FILE, default="bench.svg", show_default=True)
+def chart(benches: tuple[Path, ...], rows: bool, title: str, out: Path) -> None:
+    """Draw the output of `pbgen bench --json` as one SVG chart."""
+    from pbgen.report import charts  # Matplotlib takes a while to import
+
+    results = read_scores(benches).against_peers
+    if not results:
+        raise PbgenError("there is no case with a peer to draw")
+    _write(out, charts.benchmark(results, rows, title))
+    click.echo(f"Chart: {out}")

@@ -4,10 +4,11 @@ import importlib
 import math
 import time
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import cycle, islice
 from operator import truediv
-from statistics import geometric_mean, median, quantiles
+from statistics import median, quantiles
 from types import ModuleType
 from typing import Any
 
@@ -18,6 +19,7 @@ BLOCK_SECONDS = 0.02
 PAUSE_SECONDS = 0.005
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 9
 CASE_SECONDS = 5.0  # after which the fewest rounds will do
+ALLOWANCE = "allowed"  # in the place of a peer's name, for a first call
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,19 @@ def installed(library: Library) -> ModuleType:
         raise PbgenError(f"{error}; build and install it with `pbgen build --install`") from None
 
 
+@contextmanager
+def needing_wheel(library: Library) -> Iterator[None]:
+    """Explains a workload's use of a function that the installed wheel lacks."""
+    module = installed(library)
+    try:
+        yield
+    except AttributeError as error:
+        if error.obj is not module:
+            raise
+        lack = f"the installed {library.name} has no '{error.name}'"
+        raise PbgenError(f"{lack}; was it built with --only? Then give bench the same") from None
+
+
 def _wait_for_quiet() -> None:
     """Until the last contender's spinning workers have fallen asleep, if they ever do."""
     for _ in range(100):
@@ -110,6 +125,8 @@ def alternate(
 
 def measure(family: str, case: Benchmark, module: ModuleType) -> Result:
     """Takes the median ratio to the fastest peer."""
+    if not case.peers:
+        raise PbgenError(f"no peer for '{case.name}' is installed")
     inputs, threads = case.inputs(), module.get_num_threads()
     module.set_num_threads(case.threads or threads)
     try:
@@ -142,7 +159,7 @@ def measure_first(family: str, case: FirstCall) -> Result:
         first, *later = (_block(case.ours, [argument], 1) for _ in range(1 + FEWEST_ROUNDS))
         pairs.append((first, case.allowance(median(later))))
     first, allowed = max(pairs, key=lambda pair: pair[0] / pair[1])
-    return Result(family, case.row, case.name, first, "allowed", allowed, allowed / first, 0, 1)
+    return Result(family, case.row, case.name, first, ALLOWANCE, allowed, allowed / first, 0, 1)
 
 
 def results(library: Library, match: str = "") -> Iterator[Result]:
@@ -156,13 +173,3 @@ def results(library: Library, match: str = "") -> Iterator[Result]:
                     yield measure_first(family.name, case)
                 else:
                     yield measure(family.name, case, module)
-
-
-def geometric_means(results: Sequence[Result]) -> Iterator[tuple[str, str, float]]:
-    """For each row: against the fastest peer of each case, and against any further peer."""
-    for family, row in dict.fromkeys((result.family, result.row) for result in results):
-        own = [result for result in results if (result.family, result.row) == (family, row)]
-        yield f"{family}: {row}", "the fastest", geometric_mean(result.ratio for result in own)
-        for peer in sorted({peer for result in own for peer in result.others}):
-            ratios = (result.others[peer] for result in own if peer in result.others)
-            yield f"{family}: {row}", peer, geometric_mean(ratios)
