@@ -1,6 +1,5 @@
 """The Poisson solvers against SciPy's sparse direct solver, on matrices that are assembled here."""
 
-import doctest
 import itertools
 import math
 import pickle
@@ -17,7 +16,7 @@ from pbgen.build.library import load_library
 from pbgen.compiler.cases import Steps
 from pbgen.machine.model import seed_config
 from pbgen.tuner.check import forced, random_config
-from support import MACHINE, between_guard_pages, import_from, part_of
+from support import MACHINE, between_guard_pages, import_from, part_of, python
 
 ENDS = [*itertools.product(["dirichlet", "neumann"], repeat=2), ("periodic", "periodic")]
 METHODS = [None, "direct", "multigrid", "sor", "jacobi"]
@@ -275,6 +274,83 @@ def test_a_solver_keeps_its_coefficients_and_serves_threads_and_pickles(lib, rng
             assert np.array_equal(u, expected)
 
 
+@pytest.mark.parametrize("varies", [False, True])
+def test_a_pickle_is_small_and_depends_only_on_the_problem(lib, rng, varies):
+    f, beta = rng.random((9, 20, 33)), smooth((9, 20, 33)) if varies else 2.0
+    solver, twin = (lib.Poisson(f.shape, beta=beta, alpha=beta, bc=ENDS[2:]) for _ in range(2))
+    cycled = solver.aspreconditioner() @ f.ravel()
+    assert pickle.dumps(solver) == pickle.dumps(twin)
+    assert len(pickle.dumps(solver)) < 5000 + 5 * f.nbytes * varies
+    assert np.array_equal(pickle.loads(pickle.dumps(solver)).solve(f), solver.solve(f))
+    assert np.array_equal(pickle.loads(pickle.dumps(solver.aspreconditioner())) @ f.ravel(), cycled)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_an_iterate_cannot_raise_the_floor_until_it_passes(lib, rng, dtype):
+    """Each problem is singular to working precision."""
+    f, island = rng.random((20, 33)), np.pad(np.ones((6, 11), bool), [(7, 7), (11, 11)])
+    for options in (
+        {"beta": np.where(island, 1e30, 1)},
+        {"beta": np.where(island, 1e200, 1)},
+        {"beta": smooth(f.shape), "alpha": 1e-60, "bc": "neumann"},
+        {"beta": smooth(f.shape), "spacing": (1, 1e30), "bc": ["neumann", "dirichlet"]},
+    ):
+        with pytest.raises(lib.ConvergenceError):
+            lib.poisson(f, dtype=dtype, **options)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_wild_start_does_no_harm(lib, rng, dtype):
+    f, beta = rng.standard_normal((20, 33)), smooth((20, 33))
+    f -= f.mean()
+    for x0, options in (
+        (1e30 * f, {}),
+        (1e200 * f, {}),
+        (np.full_like(f, 1e308), {"spacing": 1e-3}),
+        (np.full_like(f, 1e20), {"alpha": 1e-60, "bc": "neumann"}),
+    ):
+        u = lib.poisson(f, beta=beta, dtype=dtype, x0=x0, **options)
+        assert_near(u, lib.poisson(f, beta=beta, dtype=dtype, **options), 1e-5)
+    with pytest.raises(lib.ConvergenceError):
+        lib.poisson(f, beta=beta, dtype=dtype, x0=1e-305 * f, maxiter=0)
+
+
+def test_the_error_carries_the_direct_solution_if_that_is_the_best(lib, rng):
+    f, solver = rng.random((25, 30)), lib.Poisson((25, 30))
+    with pytest.raises(lib.ConvergenceError) as caught:
+        solver.solve(f, rtol=1e-17, maxiter=1)
+    assert relative_residual(solver, f, caught.value.u) < 1e-12
+
+
+@pytest.mark.parametrize("varies", [False, True])
+def test_single_precision_has_its_whole_range_and_either_byte_order(lib, rng, varies):
+    f, beta = rng.random((20, 33)), smooth((20, 33)) if varies else 1.0
+    for scale in 1e-36, 1e36:
+        u = lib.poisson(scale * f, beta=beta, dtype=np.dtype("f").newbyteorder())
+        assert u.dtype == np.float32
+        assert_near(u.astype(float) / scale, lib.poisson(f, beta=beta), 1e-5)
+    for scale in 1e-40, 1e38:
+        with pytest.raises(OverflowError, match="range of float32"):
+            lib.poisson(scale * f, beta=beta, dtype=np.float32)
+
+
+def test_an_interrupt_leaves_the_solver_and_its_inputs_as_they_were(stock_site):
+    code = """
+        import signal, numpy as np, tunedlib
+        f, beta, x0 = given = np.random.default_rng(0).random((3, 700, 700)) + 1
+        solver, before = tunedlib.Poisson(f.shape, beta=beta), given.copy()
+        expected = solver.solve(f, x0=x0)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for method in ("jacobi", "sor"):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.05)
+                solver.solve(f, x0=x0, method=method)
+            except KeyboardInterrupt:
+                print(np.array_equal(solver.solve(f, x0=x0), expected), (given == before).all())
+    """
+    assert python(stock_site, code) == "True True\nTrue True"
+
+
 ONES = np.ones((4, 5))
 SPOILT = np.where(np.eye(4, 5), np.nan, 1)
 
@@ -285,6 +361,9 @@ SPOILT = np.where(np.eye(4, 5), np.nan, 1)
         (SPOILT, {}, ValueError, "f holds a NaN"),
         (ONES * np.inf, {"beta": ONES.cumsum(0)}, ValueError, "f holds a NaN or an infinity"),
         (ONES * 1j, {}, TypeError, "real"),
+        (ONES.astype(np.longdouble), {}, TypeError, "64 bits"),
+        (ONES, {"beta": 1e-290, "spacing": 1e90}, ValueError, "1e-300"),
+        (ONES, {"boundary": {(0, 0): 1e300}, "spacing": 1e-9}, OverflowError, "boundary"),
         (np.ma.masked_invalid(SPOILT), {}, TypeError, "masked"),
         (ONES[0], {}, ValueError, "2 or 3 axes"),
         (ONES[:0], {}, ValueError, "at least one point"),
@@ -314,14 +393,6 @@ SPOILT = np.where(np.eye(4, 5), np.nan, 1)
 def test_bad_input_is_named(lib, f, options, error, message):
     with pytest.raises(error, match=message):
         lib.poisson(f, **options)
-
-
-def test_the_docstrings_run(lib):
-    for thing in (lib.Poisson, lib.poisson):
-        example = doctest.DocTestParser().get_doctest(
-            thing.__doc__, vars(lib) | {"np": np}, "", "", 0
-        )
-        assert doctest.DocTestRunner().run(example) == (0, len(example.examples)) != (0, 0)
 
 
 def test_every_rule_and_random_configurations(checked_site, checked_program, rng):

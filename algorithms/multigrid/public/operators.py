@@ -2,14 +2,13 @@
 that its largest entries are near 1 in any precision."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pbgen.binding import Kernel
 
-from .layout import PERIODIC, Axis, allocate, finest_arrays, lay_out
+from .layout import PERIODIC, Axis, Layout, allocate, finest_arrays, lay_out
 
 _DISCRETIZE = Kernel("discretize[float64]")
 _COARSEN_SINGLE, _COARSEN_DOUBLE = Kernel("coarsen[float32]"), Kernel("coarsen[float64]")
@@ -29,9 +28,8 @@ class Hierarchy:
         layout = lay_out(
             beta.shape, self.walls, [axis.conductance for axis in axes], alpha is not None
         )
-        self.levels, rings = layout.levels, layout.levels[0, :3].tolist()
-        self.exact = allocate(layout.finest, rings[2], np.float64)
-        self.numbers = allocate(layout.whole, rings[2], np.float32)
+        self._allocate(layout)
+        rings = layout.levels[0, :3].tolist()
         scales = np.empty((3, max(rings) + 1))
         for own, axis, n in zip(scales, axes, rings, strict=True):
             own[:] = axis.conductance / unit
@@ -42,12 +40,37 @@ class Hierarchy:
         _DISCRETIZE(self.levels, beta, sink, scales, 1 / unit, self.exact, self.numbers)
         _COARSEN_SINGLE(self.levels, self.numbers)
 
-    @cached_property
+    def _allocate(self, layout: Layout) -> None:
+        self.levels, row = layout.levels, layout.levels[0, 2]
+        self.exact = allocate(layout.finest, row, np.float64)
+        self.numbers = allocate(layout.whole, row, np.float32)
+        self._doubles: np.ndarray | None = None
+
+    def _stored(self, numbers: np.ndarray) -> list[np.ndarray]:
+        return [own for own in finest_arrays(self.levels, numbers) if any(own.strides)]
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """The finest operator alone, without its padding: equal solvers have equal pickles."""
+        layout = Layout(self.levels, len(self.exact), len(self.numbers))
+        return self.walls, layout, [own.copy() for own in self._stored(self.exact)]
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.walls, layout, finest = state
+        self._allocate(layout)
+        for numbers in (self.exact, self.numbers):
+            for own, values in zip(self._stored(numbers), finest, strict=True):
+                own[...] = values
+        _COARSEN_SINGLE(self.levels, self.numbers)
+
+    @property
     def doubles(self) -> np.ndarray:
-        numbers = allocate(len(self.numbers), 0, np.float64)
-        numbers[: len(self.exact)] = self.exact
-        _COARSEN_DOUBLE(self.levels, numbers)
-        return numbers
+        """No cached_property: before Python 3.12 that holds a lock, which a fork can leave held."""
+        if self._doubles is None:
+            numbers = allocate(len(self.numbers), 0, np.float64)
+            numbers[: len(self.exact)] = self.exact
+            _COARSEN_DOUBLE(self.levels, numbers)
+            self._doubles = numbers
+        return self._doubles
 
     def entries(self, numbering: np.ndarray) -> tuple[np.ndarray, ...]:
         """The values, rows and columns of the matrix, with repeats that are to be added."""

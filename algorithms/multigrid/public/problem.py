@@ -44,8 +44,8 @@ def real_array(name: str, values: Any, dtype: Any, *shapes: tuple[int, ...]) -> 
     if hasattr(values, "_mask") and np.ma.is_masked(values):
         raise TypeError(f"{name} has masked entries")
     array = np.asarray(values)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must be real numbers, not {array.dtype}")
+    if array.dtype.kind not in "biuf" or array.itemsize > 8:
+        raise TypeError(f"{name} must be real numbers of at most 64 bits, not {array.dtype}")
     if shapes and array.shape not in shapes:
         raise ValueError(f"{name} has the shape {array.shape}, not {' or '.join(map(str, shapes))}")
     return array.astype(dtype, copy=False)
@@ -135,7 +135,11 @@ class Box:
             values = real_array(f"boundary[{side}]", given, float, (), own.shape)
             if not np.isfinite(values).all():
                 raise ValueError(f"boundary[{side}] holds a NaN or an infinity")
-            own += face * edges[side] / step**2 * values if face else values / step
+            with np.errstate(over="ignore", invalid="ignore"):
+                terms = face * edges[side] / step**2 * values if face else values / step
+                if not np.isfinite(terms).all():
+                    raise OverflowError(f"the terms of boundary[{side}] are too large for float64")
+                own += terms
 
     def edges(self, beta: np.ndarray) -> dict[tuple[int, int], Any]:
         return {

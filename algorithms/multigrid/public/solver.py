@@ -2,8 +2,8 @@
 
 import math
 import operator
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -25,7 +25,12 @@ _SOLVE, _SOLVE_BY, _APPLY, _PRECONDITION = (
 
 
 class SolveInfo(NamedTuple):
-    """How a solve went. Both norms are relative to that of the right-hand side."""
+    """How a solve went. Both norms are relative to that of the right-hand side.
+
+    >>> u, info = Poisson((4, 4)).solve(np.ones((4, 4)), return_info=True)
+    >>> info.method, info.residual <= info.tolerance
+    ('direct', True)
+    """
 
     method: str
     iterations: int
@@ -34,7 +39,17 @@ class SolveInfo(NamedTuple):
 
 
 class ConvergenceError(ArithmeticError):
-    """The residual did not come within the tolerance. `u` is the best iterate."""
+    """The residual did not come within the tolerance. `u` is the best iterate.
+
+    >>> try:
+    ...     poisson(np.ones((9, 9)), method="jacobi", maxiter=3)
+    ... except ConvergenceError as error:
+    ...     print(error.u.shape, error.info.iterations)
+    (9, 9) 3
+    """
+
+    u: np.ndarray
+    info: SolveInfo
 
     def __init__(self, u: np.ndarray, info: SolveInfo) -> None:
         super().__init__(u, info)
@@ -73,9 +88,12 @@ class Poisson:
            [2., 2., 2.]])
     """
 
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
     def __init__(
         self,
-        shape: tuple[int, ...],
+        shape: Sequence[int],
         *,
         spacing: ArrayLike = 1.0,
         beta: ArrayLike = 1.0,
@@ -86,7 +104,7 @@ class Poisson:
     ) -> None:
         box = self._box = Box.of(shape, spacing, bc, grid)
         self.shape = box.shape
-        self.dtype: np.dtype[Any] = np.dtype(dtype)
+        self.dtype = np.dtype(dtype).newbyteorder("=")
         if self.dtype not in (np.float32, np.float64):
             raise TypeError(f"dtype is float32 or float64, not {self.dtype}")
         betas, (least, greatest) = self._coefficient("beta", beta)
@@ -96,7 +114,8 @@ class Poisson:
         if least_alpha < 0:
             raise ValueError(f"alpha must not be negative, and its least value is {least_alpha:g}")
         scale = max(greatest_alpha, *(axis.conductance for axis in box.axes(greatest))) or 1.0
-        if not 1e-300 < min(scale, least) <= max(scale, greatest) < 1e300:
+        weakest = least / max(box.spacing) ** 2
+        if not 1e-300 < min(scale, least, weakest) <= max(scale, greatest) < 1e300:
             raise ValueError("alpha, beta and beta / spacing**2 must lie between 1e-300 and 1e300")
         self._unit, self._contrast, self._edges = (
             power_of_two(scale),
@@ -105,10 +124,14 @@ class Poisson:
         )
         self._is_singular = greatest_alpha == 0 and max(map(max, box.ends)) <= 0
         self._constants, self._separable = (least, least_alpha), None
+        self._built: Hierarchy | None = None
         if (least, least_alpha) == (greatest, greatest_alpha):
             self._separable = Separable(box.axes(least), least_alpha, self._unit)
         else:
-            self._hierarchy = self._discretized(betas, alphas if greatest_alpha else None)
+            self._built = self._discretized(betas, alphas if greatest_alpha else None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_built": None if self._separable else self._built}
 
     def _coefficient(self, name: str, values: ArrayLike) -> tuple[np.ndarray, tuple[float, float]]:
         array = real_array(name, values, float, (), self.shape)
@@ -120,11 +143,13 @@ class Poisson:
 
         return Hierarchy(self._box.axes(1.0), spread(beta), spread(alpha), self._unit)
 
-    @cached_property
+    @property
     def _hierarchy(self) -> Hierarchy:
         """Constant coefficients seldom need one."""
-        beta, alpha = self._constants
-        return self._discretized(beta, alpha or None)
+        if self._built is None:
+            beta, alpha = self._constants
+            self._built = self._discretized(beta, alpha or None)
+        return self._built
 
     def solve(
         self,
@@ -134,7 +159,7 @@ class Poisson:
         x0: ArrayLike | None = None,
         rtol: float | None = None,
         maxiter: int | None = None,
-        method: str | None = None,
+        method: Literal["direct", "jacobi", "sor", "multigrid"] | None = None,
         return_info: bool = False,
     ) -> Any:
         """Returns `u`, or with `return_info` also a SolveInfo, once the true residual is at most
@@ -144,6 +169,9 @@ class Poisson:
         `boundary` maps (axis, 0 or 1) to the value, or the outward flux, on that side. `method` is
         "direct", "jacobi", "sor", "multigrid", or None for the quickest. A singular problem gives
         the solution of zero mean, and needs a right-hand side of zero mean.
+
+        >>> Poisson((1, 2), bc="neumann").solve([[1, -1]]).round(6)
+        array([[ 0.5, -0.5]])
         """
         if method not in (None, "multigrid", *_ONE_LEVEL):
             raise ValueError(
@@ -162,7 +190,8 @@ class Poisson:
         elif self._separable and method in (None, "direct"):
             u, info = self._diagonalized(self._separable, source, rtol)
             if not info.residual <= info.tolerance and method is None:
-                u, info = self._iterated(source, None, rtol, maxiter, "multigrid")
+                second = self._iterated(source, None, rtol, maxiter, "multigrid")
+                u, info = (u, info) if info.residual < second[1].residual else second
         else:
             u, info = self._iterated(source, start, rtol, maxiter, method or "multigrid")
         if not info.residual <= info.tolerance:
@@ -196,11 +225,12 @@ class Poisson:
             return max(DEFAULT_RTOL, ROUNDING * float(np.finfo(self.dtype).eps))
         return max(rtol, ROUNDING * math.ulp(1))
 
-    def _rounded(self, u: np.ndarray, unit: float, largest: float) -> np.ndarray:
+    def _require_range(self, largest: float, unit: float = 1.0) -> None:
+        """Underflow in the other entries must cost no more than rounding does."""
         limits = np.finfo(self.dtype)
-        if largest and not float(limits.tiny / limits.eps) < largest * unit < float(limits.max):
+        least = float(limits.tiny) * math.sqrt(math.prod(self.shape))
+        if largest and not least < largest * unit < float(limits.max):
             raise OverflowError(f"the solution lies outside the range of {self.dtype}")
-        return (u if unit == 1 else u * np.float64(unit)).astype(self.dtype, copy=False)
 
     def _diagonalized(
         self, separable: Separable, source: Source, rtol: float | None
@@ -217,7 +247,8 @@ class Poisson:
         floor = ROUNDING * float(np.finfo(self.dtype).eps) * size
         tolerance = max(DEFAULT_RTOL, floor * (floor < math.inf)) if rtol is None else rtol
         if unit != 1:
-            u = self._rounded(u, unit, float(abs(u).max()))
+            self._require_range(float(abs(u).max()), unit)
+            u = (u * np.float64(unit)).astype(self.dtype, copy=False)
         return u, SolveInfo("direct", 1, residual, tolerance)
 
     def _iterated(
@@ -252,8 +283,17 @@ class Poisson:
 
         u = np.empty(f.shape) if start is None else np.array(start, order="C")
         info, largest = run(u, request, float)
-        u = self._rounded(u, 1.0, largest)
-        if is_rounded:  # what counts is the residual of what is returned
+        # The floor grows with the iterate, so a wild one can raise it until anything passes.
+        if is_wild := info.tolerance >= 1:
+            info = info._replace(tolerance=goal)
+        if info.residual <= info.tolerance:
+            self._require_range(largest)
+        elif start is not None and info.iterations == 0 < most and not info.residual < 1:
+            return self._iterated(source, None, rtol, maxiter, method)  # zero is a better start
+        with np.errstate(over="ignore"):
+            u = u.astype(self.dtype, copy=False)
+        is_sound = info.residual <= info.tolerance or (info.residual < 1 and not is_wild)
+        if is_rounded and is_sound:  # what counts is the residual of what is returned
             again = request._replace(goal=goal * norm, most=0, has_start=True)
             info = run(u.astype(float), again, self.dtype)[0]._replace(iterations=info.iterations)
         return u, info
@@ -264,11 +304,19 @@ class Poisson:
         return self._box.outward(result).astype(self.dtype, copy=False)
 
     def apply(self, u: ArrayLike) -> np.ndarray:
-        """``alpha u - div(beta grad u)``, with zero boundary values and fluxes."""
+        """``alpha u - div(beta grad u)``, with zero boundary values and fluxes.
+
+        >>> Poisson((1, 3)).apply([[0, 1, 0]])
+        array([[-1.,  4., -1.]])
+        """
         return self._mapped(_APPLY, self._hierarchy.exact, "u", u)
 
     def tocsr(self) -> Any:
-        """The matrix of `apply`, on unknowns in C order, as a ``scipy.sparse.csr_array``."""
+        """The matrix of `apply`, on unknowns in C order, as a ``scipy.sparse.csr_array``.
+
+        >>> Poisson((1, 2)).tocsr().toarray().tolist()
+        [[4.0, -1.0], [-1.0, 4.0]]
+        """
         from scipy.sparse import csr_array
 
         size = math.prod(self.shape)
@@ -278,15 +326,22 @@ class Poisson:
 
     def aspreconditioner(self) -> Any:
         """One V-cycle on flat vectors, as a ``scipy.sparse.linalg.LinearOperator``. It is fixed,
-        linear, symmetric and positive definite, so it is safe inside CG."""
+        linear, symmetric and positive definite, so it is safe inside CG.
+
+        >>> from scipy.sparse.linalg import cg
+        >>> solver = Poisson((50, 50))
+        >>> u, status = cg(solver.tocsr(), np.ones(2500), M=solver.aspreconditioner(), maxiter=9)
+        >>> status
+        0
+        """
         from scipy.sparse.linalg import LinearOperator
 
-        def cycle(f: np.ndarray) -> np.ndarray:
-            return self._mapped(
-                _PRECONDITION, self._hierarchy.doubles, "f", f.reshape(self.shape)
-            ).ravel()
+        size = math.prod(self.shape)
+        return LinearOperator((size, size), self._cycle, self._cycle, dtype=self.dtype)
 
-        return LinearOperator((math.prod(self.shape),) * 2, cycle, cycle, dtype=self.dtype)
+    def _cycle(self, f: np.ndarray) -> np.ndarray:
+        grid = np.asarray(f).reshape(self.shape)
+        return self._mapped(_PRECONDITION, self._hierarchy.doubles, "f", grid).ravel()
 
 
 def _require_narrow_band(shape: tuple[int, ...], walls: list[int]) -> None:
