@@ -9,6 +9,10 @@ from numpy.linalg import LinAlgError
 from .requests import ALL, Wanted
 
 _SELECTIONS = {"a": 0, "all": 0, "0": 0, "v": 1, "value": 1, "1": 1, "i": 2, "index": 2, "2": 2}
+_HINTS = {"b", "lower", "overwrite_a", "overwrite_b", "type", "check_finite", "driver"}
+_DENSE_DRIVERS = (None, "ev", "evd", "evr", "evx")
+_SUBSET_DRIVERS = ("auto", "stebz", "stemr")
+_TRIDIAGONAL_DRIVERS = (*_SUBSET_DRIVERS, "sterf", "stev", "stevd")
 
 
 def floating(name: str, a: Any) -> np.ndarray:
@@ -33,10 +37,12 @@ def require_square(a: np.ndarray) -> None:
 
 def is_upper(uplo: Any, hints: dict[str, Any]) -> bool:
     """SciPy's `lower` says the same. Its other keywords change nothing here."""
-    if "b" in hints or np.ndim(uplo) > 0:
+    if hints.get("b") is not None or hints.get("type", 1) != 1 or np.ndim(uplo) > 0:
         raise TypeError("there is no generalized problem; the second argument is UPLO")
-    for name in hints.keys() - {"lower", "overwrite_a", "check_finite", "driver"}:
+    for name in hints.keys() - _HINTS:
         raise TypeError(f"got an unexpected keyword argument '{name}'")
+    if hints.get("driver") not in _DENSE_DRIVERS:
+        raise ValueError(f"driver must be one of {_DENSE_DRIVERS}, not {hints['driver']!r}")
     if uplo not in ("L", "U", "l", "u"):
         raise ValueError(f"UPLO argument must be 'L' or 'U', not {uplo!r}")
     if hints.get("lower") and uplo in "Uu":
@@ -75,6 +81,18 @@ def selection(n: int, select: Any, select_range: Any) -> tuple[Wanted, int]:
     if select_range is None:
         raise ValueError(f"select={select!r} needs a select_range")
     return subset(n, None, select_range) if kind == 1 else subset(n, select_range, None)
+
+
+def require_driver(driver: Any, eigvals_only: bool, select: Any) -> None:
+    """It changes nothing here, but what SciPy refuses is refused."""
+    if not isinstance(driver, str):
+        raise TypeError(f"lapack_driver must be a string, not {type(driver).__name__}")
+    if driver not in _TRIDIAGONAL_DRIVERS:
+        raise ValueError(f"lapack_driver must be one of {_TRIDIAGONAL_DRIVERS}, not {driver!r}")
+    if driver not in _SUBSET_DRIVERS and _SELECTIONS.get(str(select).lower()):
+        raise ValueError(f"lapack_driver={driver!r} finds no subsets")
+    if driver == "sterf" and not eigvals_only:
+        raise ValueError("lapack_driver='sterf' finds no eigenvectors")
 
 
 def diagonals(d: Any, e: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -134,6 +134,8 @@ def eigh_tridiagonal(
     >>> eigh_tridiagonal([2, 2], [1], select="i", select_range=(0, 0))[0].round(9)
     array([1.])
     """
+    if lapack_driver != "auto":
+        arguments.require_driver(lapack_driver, eigvals_only, select)
     if not (method is None or isinstance(method, str)) or method not in _METHODS:
         raise ValueError(f"method must be one of {', '.join(map(repr, _METHODS))}, not {method!r}")
     d, e = arguments.diagonals(d, e)
@@ -165,4 +167,6 @@ def eigvalsh_tridiagonal(
     >>> eigvalsh_tridiagonal([2, 2], [1]).round(9)
     array([1., 3.])
     """
-    return eigh_tridiagonal(d, e, True, select, select_range, method=method)
+    return eigh_tridiagonal(
+        d, e, True, select, select_range, check_finite, tol, lapack_driver, method=method
+    )

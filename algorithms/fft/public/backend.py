@@ -24,6 +24,10 @@ class ScipyBackend:
     def __init__(self, functions: Mapping[str, Callable[..., Any]]) -> None:
         self._functions = functions
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the cache that set_backend leaves here, which does not pickle."""
+        return ScipyBackend, (self._functions,)
+
     def __ua_function__(self, method: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         name = method.__name__
         if name not in self._functions:
@@ -41,7 +45,9 @@ class ScipyBackend:
         if is_fourier and is_many:
             axes = given.get("axes", (-2, -1) if name[-1] == "2" else None)
             given["s"], given["axes"] = conventions.scipy_axes(x.ndim, given.get("s"), axes)
-            # SciPy gives a result even with no axis, or with one element on the real one.
-            if not given["axes"] or (name[:2] == "ir" and x.shape[given["axes"][-1]] == 1):
-                return NotImplemented
+            if "r" in name and not given["axes"]:
+                raise ValueError("at least 1 axis must be transformed")
+            # From one element on the real axis SciPy makes one point, where NumPy raises.
+            if name[:2] == "ir" and given["s"] is None and x.shape[given["axes"][-1]] == 1:
+                given["s"] = [x.shape[axis] for axis in given["axes"]]
         return self._functions[name](np.asarray(x), **given)

@@ -1,6 +1,7 @@
 """NumPy's and SciPy's conventions for lengths, axes, dtypes and `out`."""
 
 import operator
+import os
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -19,8 +20,11 @@ def accept_hints(hints: dict[str, Any]) -> None:
         raise TypeError(f"got an unexpected keyword argument '{name}'")
     if hints.get("plan") is not None:
         raise NotImplementedError("a plan cannot be given; plans are made and kept automatically")
-    if hints.get("workers") is not None and operator.index(hints["workers"]) == 0:
+    workers = 1 if hints.get("workers") is None else operator.index(hints["workers"])
+    if workers == 0:
         raise ValueError("workers must not be zero")
+    if workers < -1 and workers < (least := -(os.cpu_count() or 1)):
+        raise ValueError(f"workers value out of range: {workers} is less than {least}")
 
 
 def is_ours(a: Any) -> bool:
@@ -73,7 +77,8 @@ def numpy_axes(shape: tuple[int, ...], s: Sequence[Any] | None, axes: Sequence[i
     if s is None:  # every axis keeps the length that it has now; the last may be a real one
         s = [-1 if k + 1 < len(axes) else None for k in range(len(axes))]
     elif None in (s := list(s)):
-        warnings.warn("`None` in `s` is deprecated; pass -1", DeprecationWarning, stacklevel=2)
+        message = "Passing an array containing `None` values to `s` is deprecated; pass -1"
+        warnings.warn(message, DeprecationWarning, stacklevel=2)
     if len(s) != len(axes):
         raise ValueError("Shape and axes have different lengths.")
     axes = [normalize_axis_index(axis, ndim) for axis in axes]
