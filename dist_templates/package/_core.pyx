@@ -64,12 +64,23 @@ cnp.import_array()
 
 
 def get_num_threads():
-    """The number of threads that a call may use, its own included."""
+    """The number of threads that a call may use, its own included.
+
+    >>> get_num_threads() >= 1
+    True
+    """
     return pb_get_num_threads()
 
 
 def set_num_threads(count, /):
-    """Sets the number of threads that later calls may use."""
+    """Sets the number of threads that later calls may use, from any thread of the process.
+
+    >>> before = get_num_threads()
+    >>> set_num_threads(1)
+    >>> get_num_threads()
+    1
+    >>> set_num_threads(before)
+    """
     if count.__class__ is bool or not hasattr(count, "__index__"):
         raise TypeError(f"the number of threads must be an integer, not {type(count).__name__}")
     if count < 1:

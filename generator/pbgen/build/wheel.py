@@ -17,7 +17,7 @@ from jinja2 import StrictUndefined, Template
 from pbgen.build.binding import extension_unit, manifest
 from pbgen.build.files import atomically, digest, resource
 from pbgen.build.library import Family, Library
-from pbgen.build.toolchain import Advance, Toolchain, run, units_of
+from pbgen.build.toolchain import Advance, Toolchain, Unit, run, units_of
 from pbgen.build.wrappers import Wrapper, functions_for
 from pbgen.compiler.program import Program
 from pbgen.errors import PbgenError
@@ -41,6 +41,7 @@ def compile_extensions(
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         units = list(pool.map(lambda module: extension_unit(*bindings[module]), bindings))
     units += units_of(program, f"{library.name.upper()}_NUM_THREADS", stopwatch=program.tunable)
+    units.append(Unit("controls.c", _render("package/controls.c", name=library.name)))
     objects = toolchain.compile(units, advance)
     extensions = {module: [own] for module, own in zip(bindings, objects, strict=False)}
     extensions[core] += objects[len(bindings) :]
@@ -121,6 +122,7 @@ def _project_files(library: Library, version: str, linked: list[str]) -> dict[st
             "pyproject.toml", metadata=tomli_w.dumps({"project": project}), **values
         ),
         "setup.py": _render("setup.py", libraries=[*linked, "m"], **values),
+        f"{library.name}/_threadpoolctl.py": _render("package/_threadpoolctl.py", **values),
         f"{library.name}/__init__.py": _render(
             "package/__init__.py", docstring=repr(library.description), submodules=apart, **values
         ),
@@ -131,7 +133,7 @@ def _package_files(
     library: Library, program: Program, profile: str, summary: str
 ) -> dict[str, str]:
     files = {
-        "_inspect.py": (resource("dist_templates") / "package" / "_inspect.py").read_text(),
+        "_inspect.py": _render("package/_inspect.py", name=library.name),
         "_calls.py": (resource("dist_templates") / "package" / "_calls.py").read_text(),
         "_core.pyi": (Path(__file__).parents[1] / "binding.pyi").read_text(),
         "_manifest.py": manifest(program, summary),
