@@ -28,3 +28,12 @@ clean:
 .venv/installed-%: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@
+
+# These two try the tunedlib that `make` installed.
+.PHONY: upstream soak
+
+upstream: .venv/installed-upstream
+	$(BIN)/python -m pytest -p upstream.plugin --quiet
+
+soak: .venv/installed-test
+	cd tests && ../$(BIN)/python -m soak

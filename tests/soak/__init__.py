@@ -1,0 +1,1 @@
+"""A long run of the installed tunedlib, by `make soak`."""

@@ -1,0 +1,1 @@
+"""NumPy's and SciPy's own installed tests, run on the installed tunedlib by `make upstream`."""
