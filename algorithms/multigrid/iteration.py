@@ -5,14 +5,17 @@ from collections.abc import Callable
 from math import inf
 from typing import Any, NamedTuple
 
-from pbgen.lang import View, checkpoint, fill, function, inline, scratch, select, sqrt
+from pbgen.lang import View, checkpoint, fill, function, inline, maximum, scratch, select, sqrt
 
 from .levels import Level, take
 from .points import SUM, convert, dot, each_point
-from .public.layout import ITERATIONS, RESIDUAL, TOLERANCE, Request, extent
+from .public.layout import ITERATIONS, LARGEST, RESIDUAL, TOLERANCE, Request, extent
 from .stencils import residual_on
 
 TRUSTED_FALL = 1e-3  # of a residual that is updated, before the true one replaces it
+LONGEST_TRUST = 32  # iterations
+SLOW = 16  # iterations, after which the best iterate is worth keeping
+EXCESS, LEAST = range(2)  # the residual beyond each point's rounding, and that of the best iterate
 
 
 class Problem(NamedTuple):
@@ -23,10 +26,14 @@ class Problem(NamedTuple):
     true_residual: View
     request: Request
     report: View
+    kept: View  # the user's array, for the best iterate
+    norms: View  # EXCESS and LEAST
 
     @property
     def is_solved(self) -> Any:
-        return self.report[RESIDUAL] <= self.report[TOLERANCE]
+        """Rounding where the coefficients are large excuses no residual elsewhere."""
+        is_small = self.report[RESIDUAL] <= self.report[TOLERANCE]
+        return is_small & (self.norms[EXCESS] <= self.request.goal)
 
     @property
     def may_go_on(self) -> Any:
@@ -49,9 +56,21 @@ def _itself(x: Any) -> tuple[Any]:
     return (x,)
 
 
-def _measured(r: Any, u: Any, inverse: Any) -> tuple[Any, ...]:
-    weighted = select(inverse == 0, 0, u / inverse)
-    return r, r * r, weighted * weighted
+def _unscaled(unit: Any, x: Any) -> tuple[Any, Any]:
+    return x * unit, abs(x * unit)
+
+
+@function
+def keep(problem: Problem) -> None:
+    own, unit = problem.inside(problem.u), problem.request.u_unit
+    (largest,) = each_point(_unscaled, (problem.kept,), own, (unit,), ((maximum, 0.0),))
+    problem.report[LARGEST], problem.norms[LEAST] = largest, problem.report[RESIDUAL]
+
+
+def _measured(rounding: Any, r: Any, u: Any, inverse: Any) -> tuple[Any, ...]:
+    floor = select(inverse == 0, 0, rounding * abs(u / inverse))
+    excess = maximum(abs(r) - floor, 0)
+    return r, r * r, floor * floor, excess * excess
 
 
 @function
@@ -66,10 +85,12 @@ def measure(problem: Problem, r: View, is_zero: bool) -> None:
         residual_on(exact, problem.f, problem.u, problem.true_residual)
         source = problem.true_residual
     ins = problem.inside(source, problem.u, problem.level.inverse)
-    squares, scale = each_point(_measured, problem.inside(r), ins, (), (SUM, SUM))
-    floor = request.rounding * sqrt(scale)
-    problem.report[RESIDUAL] = sqrt(squares)
+    squares = each_point(_measured, problem.inside(r), ins, (request.rounding,), (SUM,) * 3)
+    norm, floor, problem.norms[EXCESS] = map(sqrt, squares)
+    problem.report[RESIDUAL] = norm
     problem.report[TOLERANCE] = floor if request.goal < floor < inf else request.goal
+    if problem.report[ITERATIONS] >= SLOW and norm < problem.norms[LEAST] and problem.may_go_on:
+        keep(problem)
 
 
 def _added(u: Any, z: Any) -> tuple[Any]:
@@ -121,7 +142,7 @@ def conjugate_gradients(
     clear_walls(level, r)
     measure(problem, r, is_zero)
     peak, curvature = report[RESIDUAL], 0.0
-    for _ in range(most):
+    for count in range(most):
         if not problem.may_go_on:
             break
         approximate(r, z, work)
@@ -135,11 +156,12 @@ def conjugate_gradients(
         ins = *outs, *problem.inside(p, q)
         norm = sqrt(each_point(_advanced, outs, ins, (slope / curvature,), (SUM,))[0])
         report[ITERATIONS] += 1
-        peak, before = max(peak, norm), report[RESIDUAL]
-        if norm <= max(TRUSTED_FALL * peak, report[TOLERANCE]):
+        peak, before = max(peak, norm), problem.norms[EXCESS]
+        is_due = count % LONGEST_TRUST == LONGEST_TRUST - 1
+        if norm <= max(TRUSTED_FALL * peak, problem.request.goal) or is_due:
             measure(problem, r, False)
             peak = report[RESIDUAL]
-            if peak > 2 * norm and peak > before / 2:
+            if peak > 2 * norm and problem.norms[EXCESS] > before / 2:
                 return
     if not problem.is_solved:
         measure(problem, r, False)

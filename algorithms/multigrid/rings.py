@@ -1,6 +1,7 @@
 """Carries a user's problem onto grids with walls, in either precision, and its solution back."""
 
 from collections.abc import Callable
+from math import inf
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -15,17 +16,17 @@ from pbgen.lang import (
     copy,
     function,
     inline,
-    maximum,
     scratch,
 )
 
 from .hierarchy import coarsen
-from .iteration import Problem, clear_walls
+from .iteration import LEAST, Problem, clear_walls, keep
 from .levels import Level, columns, planes, rows, take
-from .points import convert, each_point
+from .points import convert
 from .public.layout import (
     ITERATIONS,
-    LARGEST,
+    RESIDUAL,
+    TOLERANCE,
     Request,
     extent,
 )
@@ -36,10 +37,6 @@ Iterate: TypeAlias = Annotated[InOut[T], planes, rows, columns]
 Result: TypeAlias = Annotated[Out[T], planes, rows, columns]
 Report: TypeAlias = Annotated[InOut[T], 4]
 Method: TypeAlias = Callable[..., None]  # of a Problem, and whether its iterate is zero
-
-
-def _unscaled(unit: Any, x: Any) -> tuple[Any, Any]:
-    return x * unit, abs(x * unit)
 
 
 @function
@@ -60,10 +57,13 @@ def on_rings(
         clear_walls(exact, grid)
     convert(f, exact.unknowns(b), 1 / request.f_unit, -request.mean / request.f_unit)
     convert(exact.unknowns(exact.zeros) if is_zero else u, exact.unknowns(x), 1 / request.u_unit)
-    problem = Problem(exact, level, b, x, r, request, report)
+    problem = Problem(exact, level, b, x, r, request, report, u, scratch(np.float64, 2))
+    problem.norms[LEAST] = inf
     method(problem, is_zero, *more)
-    stored = each_point(_unscaled, (u,), (exact.unknowns(x),), (request.u_unit,), ((maximum, 0.0),))
-    report[LARGEST] = stored[0]
+    is_passable = report[RESIDUAL] <= max(report[TOLERANCE], problem.norms[LEAST])
+    if is_passable or problem.norms[LEAST] == inf:
+        keep(problem)
+    report[RESIDUAL] = problem.norms[LEAST]
     return not problem.may_go_on
 
 

@@ -27,11 +27,9 @@ from .cycles import (
     step,
     symmetric_cycle,
 )
-from .iteration import Problem, conjugate_gradients, refine
+from .iteration import EXCESS, Problem, conjugate_gradients, refine
 from .levels import Grid, Level, Table, points
 from .public.layout import (
-    RESIDUAL,
-    TOLERANCE,
     Request,
 )
 from .rings import Exact, Iterate, Numbers, Report, in_double, in_single
@@ -71,7 +69,7 @@ def symmetric_where_coefficients_jump() -> Seed:
 @inline
 def tuned_shape(problem: Problem, highest: int, r: View, z: View, work: View) -> tuple[int, float]:
     """At the highest level of accuracy that is not more than is needed."""
-    level, needed = problem.level, problem.report[RESIDUAL] / problem.report[TOLERANCE]
+    level, needed = problem.level, problem.norms[EXCESS] / problem.request.goal
     for number in unroll(len(LEVELS) - 1, 0, -1):
         if number <= highest and needed >= LEVELS[number]:
             shaped(level, LEVELS[number], MOST_STEPS, r, z, work)

@@ -299,6 +299,29 @@ def test_an_iterate_cannot_raise_the_floor_until_it_passes(lib, rng, dtype):
             lib.poisson(f, dtype=dtype, **options)
 
 
+@pytest.mark.parametrize("contrast", [1e6, 1e9, 1e11])
+def test_the_floor_of_a_conducting_island_excuses_nothing_outside_it(lib, rng, contrast):
+    f, island = rng.random((60, 70)), np.pad(np.ones((20, 20), bool), [(20, 20), (25, 25)])
+    beta = np.where(island, contrast, 1)
+    residual = f - (assembled(f.shape, beta=beta)[0] @ lib.poisson(f, beta=beta).ravel()).reshape(
+        f.shape
+    )
+    assert np.linalg.norm(residual[~island]) < 1e-8 * np.linalg.norm(f)
+
+
+def test_more_iterations_never_leave_a_worse_iterate(lib, rng):
+    f, beta, residuals = rng.random((40, 40)), rng.lognormal(0, 8, (40, 40)), []
+    solver = lib.Poisson(f.shape, beta=beta)
+    for most in (32, 64, 96, 1000):
+        with pytest.raises(lib.ConvergenceError) as caught:
+            solver.solve(f, rtol=0, maxiter=most)
+        residuals.append(caught.value.info.residual)
+        assert residuals[-1] == pytest.approx(
+            np.linalg.norm(f - solver.apply(caught.value.u)) / np.linalg.norm(f), 0.5
+        )
+    assert residuals == sorted(residuals, reverse=True)
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_wild_start_does_no_harm(lib, rng, dtype):
     f, beta = rng.standard_normal((20, 33)), smooth((20, 33))
