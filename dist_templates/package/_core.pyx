@@ -7,10 +7,11 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.long cimport PyLong_AsLongAndOverflow
 from cpython.number cimport PyNumber_Index
-from cpython.object cimport PyObject
+from cpython.object cimport PyObject, PyTypeObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memmove, memset
@@ -46,6 +47,11 @@ cdef extern from "runtime/runtime.h" nogil:
 
 cdef extern from "numpy/arrayobject.h":
     object PyArray_NewLikeArray(cnp.ndarray, cnp.NPY_ORDER, cnp.dtype, bint subclass)
+    object PyArray_NewFromDescr(
+        PyTypeObject *kind, object dtype, int ndim, cnp.npy_intp *shape, cnp.npy_intp *strides,
+        void *data, int flags, PyObject *owner
+    )
+    PyTypeObject PyArray_Type
     object PyArray_Empty(int ndim, cnp.npy_intp *shape, object dtype, bint fortran)
 
 cdef enum:
@@ -240,6 +246,7 @@ cdef class Kernel:
     cdef pb_entry *entry
     cdef tuple parameters, array_parameters  # with records spread out
     cdef bint bits
+    cdef bint maps_one  # whether it is from one batch of any strides to another, and numbers follow
     cdef int size_count
 
     def __init__(self, name, bits=False, optional=()):
@@ -250,8 +257,11 @@ cdef class Kernel:
         self.parameters = tuple([Parameter(*description) for description in described])
         self.array_parameters = tuple([p for p in self.parameters if (<Parameter>p).ndim])
         self.size_count = len(sizes)
+        self.maps_one = len(self.array_parameters) == 2 and self.array_parameters == self.parameters[:2]
         cdef Parameter parameter
         for parameter in self.array_parameters:
+            self.maps_one &= parameter.ndim == (<Parameter>self.array_parameters[0]).ndim > 2
+            self.maps_one &= not parameter.dense and parameter.writes == (parameter is not self.parameters[0])
             own = {sizes[parameter.sizes[axis]] for axis in range(parameter.ndim)}
             parameter.optional = sum([1 << sizes.index(size) for size in own.intersection(optional)])
 
@@ -266,6 +276,32 @@ cdef class Kernel:
         call.axis = axis_among(axis, ndim)
         self.gather(&call, arguments, ALONG)
         self.call(&call)
+
+    cdef into_new(self, cnp.ndarray array, axis, length, tuple numbers):
+        """A new result overlaps nothing, so a well-behaved input leaves nothing to test."""
+        cdef Call call
+        call.axis = axis_among(axis, array.ndim)
+        cdef Parameter source = <Parameter?>self.array_parameters[0]
+        cdef Parameter target = <Parameter?>self.array_parameters[1]
+        cdef cnp.npy_intp points = array.shape[call.axis] if length is None else length
+        result = new_along(array, call.axis, points, target.dtype)
+        call.batching = ALONG if source.ndim == 3 else STACKED
+        call.depth = call.stacked[0] = call.stacked[1] = array.ndim + 2 - source.ndim
+        if not (
+            self.maps_one and cnp.PyArray_ISCARRAY_RO(array) and 2 + len(numbers) == len(self.parameters)
+            and cnp.PyArray_ITEMSIZE(array) == source.itemsize and array.descr.kind == source.kind
+            and (call.batching == ALONG or 0 <= call.depth <= call.axis)
+        ):
+            arguments = (array, result) + numbers
+            self.along(axis, arguments) if call.batching == ALONG else self.stacked(arguments)
+            return result
+        call.held, call.missing = 2, 0
+        call.arrays[0], call.arrays[1] = <PyObject *>array, <PyObject *>result
+        for index in range(len(numbers)):
+            call.values[2 + index] = PyTuple_GET_ITEM(numbers, index)
+        memcpy(call.shape, array.shape, call.depth * sizeof(cnp.npy_intp))
+        self.run(&call)
+        return result
 
     cpdef stacked(self, tuple arguments):
         cdef Call call
@@ -471,16 +507,9 @@ cdef class Overloads:
 
     def along(self, axis, array, length, tuple numbers not None, /):
         cdef Kernel kernel = self.kernel_for(array)
-        if kernel is None:
+        if kernel is None or not cnp.PyArray_SIZE(<cnp.ndarray>array):
             return NotImplemented
-        cdef Call call
-        call.axis = axis_among(axis, (<cnp.ndarray>array).ndim)
-        dtype = (<Parameter?>kernel.array_parameters[1]).dtype
-        result = new_along(array, call.axis, length, dtype)
-        arguments = (array, result) + numbers
-        kernel.gather(&call, arguments, ALONG)
-        kernel.call(&call)
-        return result
+        return kernel.into_new(<cnp.ndarray>array, axis, length, numbers)
 
     def stacked(self, tuple arguments not None, /):
         cdef Kernel kernel = self.kernel_for(arguments[0]) if arguments else None

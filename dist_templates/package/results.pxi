@@ -90,4 +90,4 @@ cdef in_order_of(cnp.ndarray prototype, int axis, cnp.npy_intp length, cnp.dtype
     if not cnp.PyArray_IS_C_CONTIGUOUS(prototype):
         return np.empty_like(prototype, dtype, shape=[shape[k] for k in range(prototype.ndim)])
     Py_INCREF(dtype)  # NumPy takes this reference over
-    return PyArray_Empty(prototype.ndim, shape, dtype, False)
+    return PyArray_NewFromDescr(&PyArray_Type, dtype, prototype.ndim, shape, NULL, NULL, 0, NULL)

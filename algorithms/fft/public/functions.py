@@ -47,16 +47,22 @@ def _precision(dtype: np.dtype) -> tuple[Any, ...]:
 _PRECISIONS = {np.dtype(char).__class__: _precision(np.dtype(char)) for char in "fdFD"}
 
 
-def _overloads(forms: dict[str, int]) -> Any:
-    kernels = {char: _precision(np.dtype(char))[0][form] for char, form in forms.items()}
+def _overloads(forms: dict[str, int], axes: int = 1) -> Any:
+    kernels = {char: _precision(np.dtype(char))[axes - 1][form] for char, form in forms.items()}
     return Overloads(kernels).along
 
 
-# The quickest way in, for a call with no options.
-_complex_as_it_is = _overloads({"f": _REAL, "d": _REAL, "F": _COMPLEX, "D": _COMPLEX})
-_real_as_it_is = _overloads({"f": _REAL, "d": _REAL})
-_hermitian_as_it_is = _overloads({"F": _HERMITIAN, "D": _HERMITIAN})
-_trigonometric_as_it_is = _overloads({"f": _TRIGONOMETRIC, "d": _TRIGONOMETRIC})
+# The quickest ways in, for a call with no options: along one axis, and along the last two.
+_FORMS = (
+    {"f": _REAL, "d": _REAL, "F": _COMPLEX, "D": _COMPLEX},
+    {"f": _REAL, "d": _REAL},
+    {"F": _HERMITIAN, "D": _HERMITIAN},
+    {"f": _TRIGONOMETRIC, "d": _TRIGONOMETRIC},
+)
+_LINES = cython.declare(list, [_overloads(forms) for forms in _FORMS])
+_PLANES = cython.declare(list, [_overloads(forms, 2) for forms in _FORMS])
+_FORWARD = -1, 1.0
+_UNSCALED = cython.declare(list, [(kind, False, 1.0) for kind in range(8)])
 
 
 @cython.cfunc
@@ -123,20 +129,28 @@ def _step(
 
 
 @cython.cfunc
-@cython.locals(form=cython.int, sign=cython.int, given=cython.Py_ssize_t)
+@cython.locals(form=cython.int, sign=cython.int, n=cython.Py_ssize_t)
+def _as_it_is(ways: list, form: int, sign: int, a: Any, axis: Any, rows: Any, norm: Any) -> Any:
+    """NotImplemented if the array needs more care."""
+    if form == _COMPLEX and sign < 0 and norm is None:
+        return ways[form](axis, a, None, _FORWARD)
+    n = a.shape[axis]
+    if n < 2 or not rows:
+        return NotImplemented
+    n = 2 * (n - 1) if form == _HERMITIAN else n
+    numbers = _FORWARD if sign < 0 and norm is None else (sign, _scale(n * rows, norm, sign > 0))
+    return ways[form](axis, a, n // 2 + 1 if form == _REAL else n, numbers)
+
+
+@cython.cfunc
+@cython.locals(form=cython.int, sign=cython.int)
 def _one(
     name: str, form: int, sign: int, a: Any, n: Any, axis: Any, norm: Any, out: Any, hints: Any
 ) -> Any:
     if hints:
         conventions.accept_hints(hints)
-    if n is None and out is None and type(a) is ndarray and (given := a.shape[axis]) > 1:
-        if form == _COMPLEX:
-            result = _complex_as_it_is(axis, a, given, (sign, _scale(given, norm, sign > 0)))
-        elif form == _REAL:
-            result = _real_as_it_is(axis, a, given // 2 + 1, (sign, _scale(given, norm, sign > 0)))
-        else:
-            given = 2 * (given - 1)
-            result = _hermitian_as_it_is(axis, a, given, (sign, _scale(given, norm, sign > 0)))
+    if n is None and out is None and type(a) is ndarray:
+        result = _as_it_is(_LINES, form, sign, a, axis, 1, norm)
         if result is not NotImplemented:
             return result
     plain = _plain(a)
@@ -169,11 +183,14 @@ def _many(
     """The last axis is the real one. All steps but the first work in place where they can."""
     if hints:
         conventions.accept_hints(hints)
+    is_whole = s is None and out is None and (axes is None or axes is _LAST_TWO)
+    if is_whole and type(a) is ndarray and a.ndim == 2:
+        result = _as_it_is(_PLANES, form, sign, a, -1, len(a), norm)
+        if result is not NotImplemented:
+            return result
     result = _plain(a)
     if result is None:
         return getattr(np.fft, name)(a, s, axes, norm, out)
-    if s is None and result.ndim == 2 and (axes is None or axes is _LAST_TWO) and len(result):
-        return _step(result, form, sign, None, -1, len(result), norm, out, False)
     if s is None and axes is None:
         steps: Any = [(axis, None) for axis in range(result.ndim)]
     else:
@@ -212,7 +229,7 @@ def _trigonometric(
     beyond = 0 if type_ != 1 else 1 if is_sine else -1
     if len(steps) == 1 and steps[0][1] is None and (n := x.shape[steps[0][0]]) > 1:
         numbers = kind, orthogonal, _scale(2 * (n + beyond), norm, is_inverse)
-        if (y := _trigonometric_as_it_is(steps[0][0], x, n, numbers)) is not NotImplemented:
+        if (y := _LINES[_TRIGONOMETRIC](steps[0][0], x, n, numbers)) is not NotImplemented:
             return y
     along, planar, real, complex_, is_real = _PRECISIONS[type(x.dtype)]
     rows, is_spare = _rows(x, steps), False
@@ -234,6 +251,27 @@ def _trigonometric(
                 along[_TRIGONOMETRIC].along(axis, (source, target, kind, orthogonal, scale))
         x, rows, is_spare = y, 0, True
     return x if is_spare else x.copy()
+
+
+@cython.cfunc
+@cython.locals(is_sine=cython.bint)
+def _forward(
+    is_sine: bool,
+    x: Any,
+    type_: Any,
+    n: Any,
+    axis: Any,
+    norm: Any,
+    workers: Any,
+    orthogonalize: Any,
+) -> Any:
+    is_bare = n is None and norm is None and workers is None and orthogonalize is None
+    if is_bare and type(type_) is int and 1 <= type_ <= 4:
+        y = _LINES[_TRIGONOMETRIC](axis, x, None, _UNSCALED[4 * is_sine + type_ - 1])
+        if y is not NotImplemented:
+            return y
+    steps = [(axis, n)]
+    return _trigonometric(is_sine, False, _numbers(x), type_, steps, norm, workers, orthogonalize)
 
 
 @cython.cfunc
@@ -429,8 +467,7 @@ def dct(
     >>> dct([1, 2, 3], type=1)
     array([ 8., -2.,  0.])
     """
-    x = _numbers(x)
-    return _trigonometric(False, False, x, type, [(axis, n)], norm, workers, orthogonalize)
+    return _forward(False, x, type, n, axis, norm, workers, orthogonalize)
 
 
 def dctn(
@@ -481,8 +518,7 @@ def dst(
     >>> dst([1, 1], type=2).round(3)
     array([2.828, 0.   ])
     """
-    x = _numbers(x)
-    return _trigonometric(True, False, x, type, [(axis, n)], norm, workers, orthogonalize)
+    return _forward(True, x, type, n, axis, norm, workers, orthogonalize)
 
 
 def dstn(
