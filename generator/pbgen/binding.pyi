@@ -26,9 +26,10 @@ class Overloads:
     """A kernel for each dtype, of a transform whose arrays come first. The quickest way to call."""
 
     def __init__(self, kernels: Mapping[Any, Kernel]) -> None: ...
-    def along(self, axis: int, array: Any, length: int, numbers: tuple[Any, ...], /) -> Any:
+    def along(self, axis: int, array: Any, length: int | None, numbers: tuple[Any, ...], /) -> Any:
         """As Kernel.along for a transform of one array into another, which is made with this length
-        and returned. NotImplemented unless `array` is a plain ndarray of one of the dtypes."""
+        or the same, and returned. One of (planes, lines, m, n) takes the last two axes.
+        NotImplemented unless `array` is a plain ndarray of one of the dtypes, and not empty."""
 
     def stacked(self, arguments: tuple[Any, ...], /) -> Any:
         """As Kernel.stacked if the arrays are plain ndarrays of one of the dtypes, and otherwise
