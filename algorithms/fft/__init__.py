@@ -1,7 +1,7 @@
 """Fourier, cosine and sine transforms. fourier.py and kinds.py hold the mathematics, transforms.py
 says what is computed, and importing a module adds its rules."""
 
-from . import batches, dimensions, model, real, short
+from . import batches, dimensions, halves, model, real, short
 from .transforms import (
     dft,
     dft_2d,
@@ -14,6 +14,6 @@ from .transforms import (
 )
 
 __all__ = [
-    "batches", "dft", "dft_2d", "dimensions", "hermitian_dft", "hermitian_dft_2d", "model", "real",
-    "real_dft", "real_dft_2d", "short", "trigonometric", "trigonometric_2d",
+    "batches", "dft", "dft_2d", "dimensions", "halves", "hermitian_dft", "hermitian_dft_2d",
+    "model", "real", "real_dft", "real_dft_2d", "short", "trigonometric", "trigonometric_2d",
 ]  # fmt: skip

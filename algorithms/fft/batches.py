@@ -10,7 +10,7 @@ from .execution import any_columns, batch_of, columns, lines
 from .panels import panel_width
 from .passes import RADICES, only_pass, whole_radices
 from .planner import LONGEST_PANEL
-from .plans import TURNING, Plan
+from .plans import COLUMNS, LINE, TURNING, Plan
 from .tables import plan_for
 from .transforms import dft, n
 
@@ -42,7 +42,7 @@ def can_go_across(x: View) -> bool:
 def across(x: View, y: View, sign: int, scale: Scalar) -> None:
     """One line in each lane."""
     dtype, apart = x.dtype, n * y.strides[2] if suit_panels(x, y) else 1
-    plan = plan_for(n, sign, False, largest_radix(apart, dtype), False, 0, dtype)
+    plan = plan_for(n, sign, COLUMNS, largest_radix(apart, dtype), False, 0, dtype)
     planes_at_once = BLOCK // max(x.shape[1] * n * dtype.itemsize, 1)
     if planes_at_once > 1 and suit_panels(x, y) and x.shape[1] % lanes(dtype) == 0:
         stacks = [batch_of(z.swapaxes(1, 2).dense()) for z in (x, y)]
@@ -102,7 +102,7 @@ def line_by_line(
     threads, panel = workers(WORK * n) if count < 4 * workers(WORK * count * n) else 1, PANEL
     if in_panels and threads > 1:
         panel = min(panel, n * x.dtype.itemsize // (2 * threads))
-    plan = plan_for(n, sign, True, largest_radix(n, x.dtype), in_panels, panel, x.dtype)
+    plan = plan_for(n, sign, LINE, largest_radix(n, x.dtype), in_panels, panel, x.dtype)
     if may_decline and plan.step(0).kind != TURNING:
         return False
     each_block(x, y, block_height(x, y), 1, lambda x, y: each_line(plan, x, y, scale, threads > 1))

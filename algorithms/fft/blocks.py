@@ -26,7 +26,8 @@ def each_block(x: View, y: View, most: int, unit: int, body: Body) -> None:
     if planes * lines == 1:
         body(x[0], y[0])
         return
-    pieces = tasks(max(math.prod(x.shape), math.prod(y.shape)), 4)
+    size = max(math.prod(x.shape[2:]), math.prod(y.shape[2:]))
+    pieces = tasks(planes * lines * size * max(size.bit_length() // 3, 1), 4)
     height = max(min(most, ceiling(planes * lines, pieces * unit) * unit), 1)
     in_plane = ceiling(lines, height)
     pieces = min(pieces, planes * in_plane)

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pbgen.lang.formulas import Computed, Formula, I, Linear, OnPairs, Permute, linear, root
+from pbgen.lang.formulas import Computed, Formula, Linear, OnPairs, Permute, linear, root
 
 from . import reductions
 from .fourier import DFT
 from .reductions import Reduction, Sweep
-from .sequences import Reals, Roots, Unrolled
+from .sequences import Reals, Roots, Unrolled, Widened
 
 
 class Entry(NamedTuple):
@@ -85,11 +85,11 @@ REAL = (
 )
 HERMITIAN = (Kind("HDFT", _hermitian, reductions.hermitian, lambda n: (n, n // 2 * 2 + 2)),)
 TRIGONOMETRIC = (
-    Kind("DCT1", _cosine_1, reductions.cosine_1),
+    Kind("DCT1", _cosine_1, lambda _: reductions.cosine_1()),
     Kind("DCT2", _cosine_2, reductions.cosine_2),
     Kind("DCT3", _cosine_3, reductions.cosine_3),
     Kind("DCT4", _cosine_4, reductions.cosine_4),
-    Kind("DST1", _sine_1, reductions.sine_1),
+    Kind("DST1", _sine_1, lambda _: reductions.sine_1()),
     Kind("DST2", _sine_2, partial(reductions.sine, reductions.cosine_2)),
     Kind("DST3", _sine_3, partial(reductions.sine, reductions.cosine_3)),
     Kind("DST4", _sine_4, partial(reductions.sine, reductions.cosine_4)),
@@ -115,23 +115,18 @@ def as_linear(kind: Kind, sign: int = -1) -> Linear:
         ]
         roots: Any = tuple(Roots(table.real, table.imag) for table in tables)
 
-        def swept(name: str, sweep: Any, shape: tuple[int, int]) -> Formula:
+        def swept(name: str, sweep: Any, shape: tuple[int, int], widens: bool) -> Formula:
             def function(items: list[Any]) -> list[Any]:
-                results = [None] * shape[0]
-                sweep(
-                    Sweep(n, n % 2 == 0, Unrolled(), roots, 1, items[0] * 0),
-                    Reals(items),
-                    Reals(results),
-                )
+                results, zero = [None] * shape[0], items[0] * 0
+                target = Widened(Reals(results), zero) if widens else Reals(results)
+                sweep(Sweep(n, own.is_even, Unrolled(), roots, 1, zero), Reals(items), target)
                 return results
 
-            return Computed(f"{kind.name}.{name}({n})", shape, function) if sweep else I(2 * m)
+            return Computed(f"{kind.name}.{name}({n})", shape, function)
 
         dft = DFT(m) if turn > 0 else Permute(-k % m for k in range(m)) @ DFT(m)
-        after, before = (
-            swept("after", own.after, (rows, 2 * m)),
-            swept("before", own.before, (2 * m, columns)),
-        )
+        before = swept("before", own.before, (2 * m, columns), not own.is_even)
+        after = swept("after", own.after, (rows, 2 * m), False)
         yield after @ OnPairs(own.gain * dft) @ before
 
     return transform

@@ -5,8 +5,9 @@ import numpy as np
 from pbgen.lang import Machine, Seed
 
 from .batches import across, in_cache, in_panels
-from .real import hermitian_reduced, real_widened, reduced
-from .short import LONGEST_MATRIX, hermitian_codelet, multiplied, real_codelet
+from .halves import reduced
+from .real import hermitian_reduced, real_reduced
+from .short import LONGEST_SUM, hermitian_codelet, multiplied, real_codelet
 from .transforms import dft, hermitian_dft, real_dft, trigonometric
 
 
@@ -21,14 +22,18 @@ def panels_once_a_line_outgrows_the_cache(machine: Machine, dtype: np.dtype) -> 
     )
 
 
+def beyond_matrices(machine: Machine, dtype: np.dtype) -> int:
+    return max(LONGEST_SUM + 1, 4 * machine.lanes(dtype))
+
+
 @real_dft.model
-def real_by_length() -> Seed:
-    return Seed({0: real_codelet, LONGEST_MATRIX + 1: real_widened})
+def real_by_length(machine: Machine, dtype: np.dtype) -> Seed:
+    return Seed({0: real_codelet, beyond_matrices(machine, dtype): real_reduced})
 
 
 @hermitian_dft.model
-def hermitian_by_length() -> Seed:
-    return Seed({0: hermitian_codelet, LONGEST_MATRIX + 1: hermitian_reduced})
+def hermitian_by_length(machine: Machine, dtype: np.dtype) -> Seed:
+    return Seed({0: hermitian_codelet, beyond_matrices(machine, dtype): hermitian_reduced})
 
 
 @trigonometric.model

@@ -21,10 +21,11 @@ from pbgen.lang import (
 )
 
 from ..matmul.copies import add_scaled
-from ..matmul.elements import Matrix, ceiling, has_dense_rows, read, reals, span, times_i, write
+from ..matmul.elements import Matrix, ceiling, read, reals, span, times_i, write
 from ..matmul.padding import whole_vectors
 
 SWEEP = 1 << 14  # elements in a task that only moves them
+STRIP = 64
 
 
 @inline
@@ -36,13 +37,38 @@ def panel_width(rows: int, columns: int, panel_bytes: int, dtype: Any) -> int:
 @function
 def move(src: Matrix, dst: View) -> None:
     """Copies between any two layouts."""
-    if dst.strides[1] == 1:
-        add_scaled(dst.dense(), src)
-    elif has_dense_rows(dst.T):
-        add_scaled(dst.T.dense(), src.T)
+    if (dst.strides[0] == 1 and len(dst) > 1) or dst.shape[1] == 1:
+        src, dst = src.T, dst.T
+    side = lanes(dst.dtype)
+    if dst.strides[1] == 1 and src.strides[1] == 1:
+        add_scaled(dst.dense(), src.dense())
+    elif dst.strides[1] == 1 and src.strides[0] == 1 and min(dst.shape) >= side:
+        in_squares(src.T.dense(), dst.dense())
+    elif len(dst) > dst.shape[1]:
+        in_strips(src.T, dst.T)
     else:
-        for i in range(len(src)):
-            for j in range(src.shape[1]):
+        in_strips(src, dst)
+
+
+@inline
+def in_squares(columns: View, rows: View) -> None:
+    """Transposes. The last square of each side moves back."""
+    (height, length), side = rows.shape, lanes(rows.dtype)
+    for first in range(0, length, side):
+        j = min(first, length - side)
+        for start in range(0, height, side):
+            i = min(start, height - side)
+            source, target = reals(columns[j:, i:]), reals(rows[i:, j:])
+            for q, vector in enumerate(transpose([load(source[q], 0) for q in range(side)])):
+                store(target[q], 0, vector)
+
+
+@function
+def in_strips(src: Matrix, dst: View) -> None:
+    """One element at a time, along the longer side, and a cache's worth of it at a time."""
+    for start in range(0, dst.shape[1], STRIP):
+        for i in range(len(dst)):
+            for j in range(start, min(start + STRIP, dst.shape[1])):
                 dst[i, j] = src[i, j]
 
 

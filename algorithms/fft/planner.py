@@ -12,14 +12,30 @@ from pbgen.lang.formulas import nanoseconds
 from ..matmul.elements import ceiling
 from .fourier import DFT
 from .passes import RADICES, turning_radices
-from .plans import ALONE, BLUESTEIN, CODELET, DECIMATION, FOUR_STEP, PAIRS, RADER, TURNING, is_apart
+from .plans import (
+    ALONE,
+    BLUESTEIN,
+    CODELET,
+    COLUMNS,
+    DECIMATION,
+    FOUR_STEP,
+    LINE,
+    PAIRS,
+    RADER,
+    REAL_DECIMATION,
+    REAL_FOUR_STEP,
+    REAL_RADER,
+    TURNING,
+    WIDENED,
+    is_apart,
+)
 from .primes import is_prime, rough_part
 
 MOST_PAIRS = 127  # beyond this, long sums would be less accurate than a convolution
 LONGEST_PANEL = 4096  # unless the line is so long that its square root is near this
 PADDING = 1.15  # how much longer than it must be Bluestein's length may be
 CROWDING = 3.0  # how much slower a radix is taken to be, if it is above the largest
-ODD_PARTS = tuple(odd for odd in range(1, 256, 2) if 3**5 * 5**3 * 7 % odd == 0)  # of that length
+ODD_PARTS, LARGEST_ODD_PART = 3**5 * 5**3 * 7, 255  # the odd part of that length divides the first
 PROBES = 16
 
 
@@ -111,26 +127,30 @@ def by_convolution(memo: Memo, n: int, is_line: Static[bool], in_panels: bool) -
     """Rader's method, if it needs no further convolution. Or Bluestein's at its best length, unless
     conjugate pairs will do, which are the more accurate."""
     best, dtype = NONE, memo.dtype
-    each, unit = (sweep(dtype) / lanes(dtype), 4 * lanes(dtype)) if is_line else (sweep(dtype), 2)
+    each = sweep(dtype) / (lanes(dtype) if is_line else 1)
     if rough_part(n - 1) == 1 and is_prime(n):
         around = float(n) * (each + 2 * sweep(dtype))
         best = Choice(2 * cost_of(memo, n - 1, is_line, in_panels) + around, RADER, n - 1)
     if rough_part(n) <= MOST_PAIRS:
         return best
-    for odd in ODD_PARTS:
-        m = odd * unit << (ceiling(n, odd * unit) - 1).bit_length()
-        best = bluestein(memo, best, n, m, each, is_line, in_panels)
-    return best
+    cost, m = padded(memo, n, is_line, in_panels, True)
+    return cheaper(best, 4 * cost + 10 * each * float(m), BLUESTEIN, m)
 
 
 @function
-def bluestein(
-    memo: Memo, best: Choice, n: int, m: int, each: float, is_line: Static[bool], in_panels: bool
-) -> Choice:
-    if float(m) > PADDING * float(n) and m.bit_count() > 1:
-        return best
-    inner = cost_of(memo, m, is_line, in_panels and not is_apart(m, memo.dtype))
-    return cheaper(best, 4 * inner + 10 * each * float(m), BLUESTEIN, m)
+def padded(
+    memo: Memo, n: int, is_line: Static[bool], in_panels: bool, may_part: bool
+) -> tuple[float, int]:
+    """The cost and the length of the cheapest transform of at least n points."""
+    least, length, unit = math.inf, 0, 4 * lanes(memo.dtype) if is_line else 2
+    for odd in range(1, LARGEST_ODD_PART + 1, 2):
+        m = odd * unit << (ceiling(n, odd * unit) - 1).bit_length()
+        if ODD_PARTS % odd == 0 and (odd == 1 or float(m) <= PADDING * float(n)):
+            is_parted = may_part and is_apart(m, memo.dtype)
+            cost = cost_of(memo, m, is_line, in_panels and not is_parted)
+            if cost < least:
+                least, length = cost, m
+    return least, length
 
 
 @function
@@ -171,3 +191,46 @@ def four_steps(memo: Memo, columns: int, rows: int, in_panels: bool) -> float:
         + float(ceiling(rows, width)) * across
         + skew * float(rows * columns)
     )
+
+
+@function
+def for_real_line(memo: Memo, n: int, in_panels: bool) -> Choice:
+    """Of odd length. A long one is widened only if nothing else applies, as that takes memory."""
+    best, dtype, width = NONE, memo.dtype, lanes(memo.dtype)
+    each, half = sweep(dtype) / width, n // 2
+    if n > MOST_PAIRS and is_prime(n):
+        cost, m = padded(memo, half, True, in_panels, False)
+        best = Choice(4 * cost + 16 * each * float(m) + 2 * sweep(dtype) * float(n), REAL_RADER, m)
+    short = 3
+    while short * short <= n:
+        long = n // short
+        if n % short == 0 and long <= max(LONGEST_PANEL, 256 * short):
+            best = cheaper(best, real_four_steps(memo, short, long), REAL_FOUR_STEP, short)
+            best = cheaper(best, real_four_steps(memo, long, short), REAL_FOUR_STEP, long)
+        if n % short == 0 and long > MOST_PAIRS and is_prime(long):
+            across = for_columns(memo, short).cost + 3 * sweep(dtype) * float(short)
+            cost = float(short) * for_real_line(memo, long, in_panels).cost + sweep(dtype) * float(
+                n
+            )
+            best = cheaper(best, cost + float(long // 2 // width) * across, REAL_DECIMATION, short)
+        short += 2
+    if n <= LONGEST_PANEL or best.cost == math.inf:
+        best = cheaper(best, for_line(memo, n, in_panels).cost + 3 * each * float(n), WIDENED, n)
+    return best
+
+
+@function
+def real_four_steps(memo: Memo, columns: int, rows: int) -> float:
+    width, each, half = lanes(memo.dtype), sweep(memo.dtype), rows // 2 + 1
+    if half < width:
+        return math.inf
+    down = for_columns(memo, rows).cost + each * float(5 * rows)
+    across = for_columns(memo, columns).cost + each * float(2 * columns)
+    return float(ceiling(columns, 2 * width)) * down + float(ceiling(half, width)) * across
+
+
+@inline
+def best_step(memo: Memo, n: int, takes: int, in_panels: bool) -> Choice:
+    if takes == COLUMNS:
+        return for_columns(memo, n)
+    return for_line(memo, n, in_panels) if takes == LINE else for_real_line(memo, n, in_panels)

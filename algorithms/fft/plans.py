@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pbgen.lang import View, inline, lanes
+from pbgen.lang import View, inline, lanes, select
 
 from ..matmul.elements import ceiling
 from ..matmul.padding import odd_vectors, whole_vectors
@@ -19,6 +19,14 @@ ALONE = 5  # the first child, on a panel of one column
 # Steps on either, whose child is of the length `factor`.
 RADER = 6
 BLUESTEIN = 7
+# Steps from a line of reals, of odd length, to half its spectrum.
+WIDENED = 8  # the child, on a complex copy
+REAL_RADER = 9  # the child is of the length `factor`
+REAL_FOUR_STEP = 10  # as FOUR_STEP, with two real columns as one complex column
+REAL_DECIMATION = 11  # the first child on `factor` lines, and the second across them
+
+# What a plan or a step takes.
+COLUMNS, LINE, REAL_LINE = range(3)
 
 LARGEST_APART = 1 << 18  # bytes
 
@@ -48,7 +56,22 @@ class Plan(NamedTuple):
         return Plan(steps, numbers, places, self.sign)
 
     def step(self, at: Any) -> Step:
-        return Step(*(self.steps[at, field] for field in range(len(Step._fields))))
+        return step_in(self.steps, at)
+
+
+def step_in(steps: View, at: Any) -> Step:
+    return Step(*(steps[at, field] for field in range(len(Step._fields))))
+
+
+def put_step(steps: View, at: Any, step: Step) -> None:
+    for field, value in enumerate(step):
+        steps[at, field] = value
+
+
+def twiddled_rows(step: Step) -> Any:
+    """Of a step in two rounds. Real columns have only half a spectrum."""
+    rows = step.length // step.factor
+    return select(step.kind == FOUR_STEP, rows, rows // 2 + 1)
 
 
 def is_apart(half: Any, dtype: Any) -> Any:
@@ -65,8 +88,12 @@ def table_shape(step: Step, dtype: Any) -> tuple[int, int]:
         return n // 2 + 1, n // 2 + 1
     if step.kind == TURNING:
         return factor, odd_vectors(n // factor, dtype)
-    if step.kind == FOUR_STEP:
-        return step.width + ceiling(factor, step.width), n // factor
+    if step.kind in (FOUR_STEP, REAL_FOUR_STEP):
+        return step.width + ceiling(factor, step.width), twiddled_rows(step)
+    if step.kind == REAL_DECIMATION:
+        return factor, twiddled_rows(step)
+    if step.kind == REAL_RADER:
+        return 3, factor
     if step.kind == RADER:
         return 1, factor
     if step.kind == BLUESTEIN:
@@ -88,6 +115,6 @@ def places_of(plan: Plan, step: Step) -> View:
 def four_step_roots(plan: Plan, step: Step) -> tuple[View, View]:
     """A twiddle is the product of a root for its row and column within a panel, in the order
     (vector, row, lane), and one for its panel and row."""
-    rows, side = step.length // step.factor, lanes(plan.numbers.dtype)
+    rows, side = twiddled_rows(step), lanes(plan.numbers.dtype)
     within = plan.numbers[step.numbers :].reshape(step.width // side, rows, side)
     return within, table_of(plan, step)[step.width :]

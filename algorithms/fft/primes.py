@@ -40,10 +40,22 @@ def power(base: int, exponent: int, modulus: int) -> int:
     return result
 
 
+@function
+def is_generator(g: int, p: int) -> bool:
+    """Whether no power (p - 1) / q of it is 1, for the primes q that divide p - 1."""
+    rest, q = p - 1, 1
+    while rest > 1:
+        q = q + 1 if q * q < rest else rest
+        if rest % q == 0 and power(g, (p - 1) // q, p) == 1:
+            return False
+        while rest % q == 0:
+            rest //= q
+    return True
+
+
 @inline
 def generator_of(p: int) -> int:
-    """For a prime such that p - 1 has only small factors."""
     g = 2
-    while any((p - 1) % q == 0 and power(g, (p - 1) // q, p) == 1 for q in SMALL_PRIMES):
+    while not is_generator(g, p):
         g += 1
     return g

@@ -1,7 +1,7 @@
-"""The real transforms by their reductions. A block of lines takes all its steps in a cache."""
+"""The real transforms by their reductions. A block of lines takes all its steps in a cache, with
+vectors along each line or with a line in each lane."""
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from pbgen.lang import (
     Static,
     View,
     cached,
-    copy,
+    fill,
     function,
     inline,
     lanes,
@@ -21,37 +21,73 @@ from pbgen.lang import (
     workers,
 )
 
-from ..matmul.elements import Matrix, ceiling, reals
-from ..matmul.padding import odd_vectors, padded_rows
-from .batches import LONGEST_ACROSS, are_columns
-from .blocks import block_height, each_block, with_dense_rows
-from .kinds import HERMITIAN, REAL, TRIGONOMETRIC, Kinds
-from .reductions import Progression, Sweep
+from ..matmul.elements import Matrix, ceiling, has_dense_rows, reals
+from ..matmul.padding import odd_vectors, padded_rows, whole_vectors
+from .batches import LONGEST_ACROSS
+from .blocks import BLOCK, PANEL, block_height, each_block, with_dense_rows
+from .execution import any_columns
+from .kinds import HERMITIAN, REAL, Kinds
+from .odd import odd_dft
+from .panels import SWEEP, move, panel_width
+from .passes import RADICES
+from .planner import LONGEST_PANEL
+from .plans import COLUMNS, Plan
+from .reductions import AFTER, BEFORE, Progression, Reduction, Sweep
 from .roots import circle_of, root_on
-from .sequences import Reals, Roots, Share
-from .transforms import dft, hermitian_dft, m, n, real_dft, trigonometric
+from .sequences import Reals, Roots, Share, Stepwise, Widened, columns_of
+from .tables import plan_for
+from .transforms import dft, hermitian_dft, m, n, real_dft
 
 
 class Job(NamedTuple):
-    kind: int
+    """A reduction, as numbers of run time."""
+
+    number: int  # among the reductions of the kinds
     n: int
-    length: int  # of the complex transform
+    is_even: bool
+    length: int
     sign: int
+    copies: tuple[bool, bool]
+    roots: tuple[Roots, Roots]
     scale: Scalar
     edge: Scalar
-    copies_in: bool  # whether the first sweep would only copy
-    copies_out: bool
-    roots: tuple[Roots, Roots]
+
+
+def reductions_of(kinds: Kinds) -> dict[Reduction, list[int]]:
+    """Each with the cases 2 kind + n % 2 that it serves."""
+    cases: dict[Reduction, list[int]] = {}
+    for case, own in enumerate(kind.reduction(even) for kind in kinds for even in (True, False)):
+        cases.setdefault(own, []).append(case)
+    return cases
 
 
 @cached
-def roots_of(progression: Progression, sign: int, dtype: Static[Any]) -> Roots:
-    length, first, step, period = progression
-    circle, table = circle_of(period, sign), lasting(dtype, 2, odd_vectors(length, dtype))
-    for k in range(length):
-        z = root_on(circle, first + k * step)
-        table[0, k], table[1, k] = dtype.type(z.real), dtype.type(z.imag)
-    return Roots(table[0, :length], table[1, :length])
+def job_for(kinds: Static[Kinds], kind: int, n: int, sign: int, dtype: Static[Any]) -> Job:
+    number, is_even, length, gain = 0, False, 0, 0.0
+    copies, progressions = (False, False), (Progression(),) * 2
+    for place, (own, cases) in enumerate(reductions_of(kinds).items()):
+        if 2 * kind + n % 2 in cases:
+            number, is_even, length, gain = place, own.is_even, own.length(n), own.gain
+            sign, copies, progressions = sign * own.sign, own.copies, own.roots(n)
+    tables = [lasting(dtype, 2, odd_vectors(own.length, dtype)) for own in progressions]
+    for table, progression in zip(tables, progressions, strict=True):
+        if progression.length > 0:
+            fill_parts(table, progression, sign)
+    roots = Roots(tables[0][0], tables[0][1]), Roots(tables[1][0], tables[1][1])
+    return Job(number, n, is_even, length, sign, copies, roots, dtype.type(gain), dtype.type(1))
+
+
+@function
+def fill_parts(table: View, progression: Progression, sign: int) -> None:
+    """A row of cosines and one of sines."""
+    (length, first, step, period), real = progression, table.dtype.type
+    circle = circle_of(period, sign)
+    for piece in parallel_range(ceiling(length, SWEEP)):
+        turn = (first + piece * SWEEP * step) % period
+        for k in range(piece * SWEEP, min(piece * SWEEP + SWEEP, length)):
+            z = root_on(circle, turn)
+            table[0, k], table[1, k] = real(z.real), real(z.imag)
+            turn += step - (period if turn + step > period else 0)
 
 
 @inline
@@ -60,34 +96,71 @@ def by_reduction(
 ) -> None:
     if n == 0:
         return
-    real = scale.dtype.type
-    length, gain, copies, progressions = 0, real(0), (False, False), (Progression(),) * 2
-    for number, own in variants(kinds):
-        if 2 * kind + n % 2 == number:
-            length, gain, sign, progressions = (
-                own.length(n),
-                real(own.gain),
-                sign * own.sign,
-                own.roots(n),
-            )
-            copies = own.before is None, own.after is None
-    first = roots_of(progressions[0], sign, scale.dtype)
-    second = roots_of(progressions[1], sign, scale.dtype) if progressions[1].length else first
-    edge = real(math.sqrt(2)) if orthogonal else real(1)
-    job = Job(kind, n, length, sign, scale * gain, edge, *copies, (first, second))
-    # A short complex transform may want a line for each lane.
-    unit = lanes(x.real.dtype) // 2 if length <= LONGEST_ACROSS else 1
-    each_block(
-        x,
-        y,
-        ceiling(block_height(x, y), unit) * unit,
-        unit,
-        lambda x, y: reduce_block(kinds, job, x, y),
-    )
+    real, width = scale.dtype.type, lanes(scale.dtype)
+    job = job_for(kinds, kind, n, sign, scale.dtype)
+    job = job._replace(scale=job.scale * scale, edge=real(math.sqrt(2)) if orthogonal else job.edge)
+    if goes_across(job, x, y):
+        dtype = np.promote_types(x.dtype, np.complex64)
+        plan = plan_for(job.length, job.sign, COLUMNS, max(RADICES), False, 0, dtype)
+        room = PANEL // 2 if x.strides[1] == 1 else 2 * BLOCK
+        most = max(panel_width(job.length, x.shape[1], room, dtype), width)
+        each_block(
+            x,
+            y,
+            ceiling(most, width) * width,
+            width,
+            lambda x, y: reduce_columns(kinds, job, plan, x.T, y.T),
+        )
+    else:
+        # A short complex transform may want a line for each lane.
+        unit = width // 2 if job.length <= LONGEST_ACROSS else 1
+        most = ceiling(block_height(x, y), unit) * unit
+        each_block(x, y, most, unit, lambda x, y: reduce_block(kinds, job, x, y))
 
 
-def variants(kinds: Kinds) -> list[tuple[int, Any]]:
-    return list(enumerate(kind.reduction(is_even) for kind in kinds for is_even in (True, False)))
+@inline
+def goes_across(job: Job, x: View, y: View) -> bool:
+    """A line under four vectors long cannot fill the vectors of every sweep. Others go across if
+    they are columns, or if their complex transforms would."""
+    width, length = lanes(job.scale.dtype), job.length
+    if job.n < 4 * width or 2 * x.shape[1] <= width:
+        return job.n < 4 * width
+    if not (has_dense_rows(x) and has_dense_rows(y)):
+        return length <= LONGEST_PANEL
+    side = max(width // 2, 1)
+    return length <= 2 * LONGEST_ACROSS and (length % side != 0 or length < max(side * side, 32))
+
+
+@function
+def reduce_columns(kinds: Static[Kinds], job: Job, plan: Plan, x: Matrix, y: View) -> None:
+    """A line in each lane. Reals of odd length are widened to complex numbers."""
+    count, width = x.shape[1], max(x.shape[1], lanes(job.scale.dtype))
+    copies_in, copies_out = [count < width or not has_dense_rows(z) for z in (x, y)]
+    source = padded_rows(x.dtype, len(x) * copies_in, width)
+    target = padded_rows(y.dtype, len(y) * copies_out, width)
+    z = padded_rows(plan.numbers.dtype, job.length, whole_vectors(width, job.scale.dtype))
+    if count < width:
+        fill(reals(source), 0)  # as junk might be slow to compute with
+    if copies_in:
+        move(x, source[:, :count].strided())
+    sweep_columns(kinds, BEFORE, job, source if copies_in else x.dense(), z)
+    any_columns(plan, 0, z, z.strided(), job.scale)
+    sweep_columns(kinds, AFTER, job, z, target if copies_out else y.dense())
+    if copies_out:
+        move(target[:, :count], y)
+
+
+@function
+def sweep_columns(kinds: Static[Kinds], which: Static[int], job: Job, x: In, y: View) -> None:
+    """In the narrower of the panels, the last vector moves back."""
+    width = lanes(job.scale.dtype)
+    for at in range(0, x.shape[1], width):
+        source, target = [columns_of(z, min(at, z.shape[1] - width)) for z in (x, y)]
+        for number, own in enumerate(reductions_of(kinds)):
+            if job.number == number:
+                context = Sweep(job.n, own.is_even, Stepwise(), job.roots, job.edge, 0)
+                widens = which == BEFORE and not own.is_even
+                own.sweeps[which](context, source, Widened(target, 0) if widens else target)
 
 
 @function
@@ -97,29 +170,32 @@ def reduce_block(kinds: Static[Kinds], job: Job, x: Matrix, y: View) -> None:
 
 @inline
 def reduce_rows(kinds: Kinds, job: Job, x: View, y: View) -> None:
-    dtype = np.promote_types(x.dtype, np.complex64)
-    z = padded_rows(dtype, len(x), job.length)
-    bits = workers(job.n).bit_length() - 1
-    if not job.copies_in:
+    dtype, (copies_in, copies_out) = np.promote_types(x.dtype, np.complex64), job.copies
+    length = job.length if job.is_even else job.length // 2 + 1
+    z = reals(padded_rows(dtype, len(x) * (not (copies_in and copies_out)), length))
+    bits = min(workers(job.n), ceiling(job.n, SWEEP)).bit_length() - 1
+    if not copies_in:
         for number in parallel_range(1 << bits):
-            sweep_rows(kinds, "before", job, Share(number, bits, x.dtype), x, reals(z))
-    source, target = x.view(dtype) if job.copies_in else z, y.view(dtype) if job.copies_out else z
-    dft(source.split(1, len(x)), target.split(1, len(x)), job.sign, job.scale)
-    if not job.copies_out:
+            sweep_rows(kinds, BEFORE, job, Share(number, bits, x.dtype), x, z)
+    source, target = x if copies_in else z, (y if copies_out else z).view(dtype)
+    if job.is_even:
+        dft(source.view(dtype).split(1, len(x)), target.split(1, len(x)), job.sign, job.scale)
+    else:
+        odd_dft(source[:, : job.n], target, job.sign, job.scale)
+    if not copies_out:
         for number in parallel_range(1 << bits):
-            sweep_rows(kinds, "after", job, Share(number, bits, x.dtype), reals(z), y)
+            sweep_rows(kinds, AFTER, job, Share(number, bits, x.dtype), z, y)
 
 
 @function
 def sweep_rows(
-    kinds: Static[Kinds], which: Static[str], job: Job, share: Share, x: In, y: View
+    kinds: Static[Kinds], which: Static[int], job: Job, share: Share, x: In, y: View
 ) -> None:
-    for number, own in variants(kinds):
-        sweep: Callable[..., None] | None = getattr(own, which)
-        if sweep is not None and 2 * job.kind + job.n % 2 == number:
+    for number, own in enumerate(reductions_of(kinds)):
+        if not own.copies[which] and job.number == number:
             for i in range(len(x)):
-                context = Sweep(job.n, number % 2 == 0, share, job.roots, job.edge, 0)
-                sweep(context, Reals(x[i]), Reals(y[i]))
+                context = Sweep(job.n, own.is_even, share, job.roots, job.edge, 0)
+                own.sweeps[which](context, Reals(x[i]), Reals(y[i]))
 
 
 @inline
@@ -134,37 +210,6 @@ def real_reduced(x: View, y: View, sign: int, scale: Scalar) -> None:
     by_reduction(REAL, real_kind(n, m), n, x, y, sign, scale, False)
 
 
-@real_dft.rule(
-    where=lambda x, y, n, dtype: (
-        are_columns(x) and are_columns(y) and n % lanes(dtype) != 0 and n <= 2 * LONGEST_ACROSS
-    )
-)
-def real_widened(x: View, y: View, sign: int, scale: Scalar) -> None:
-    """As complex columns: twice the arithmetic, where a reduction would transpose four times."""
-    real_kind(n, m)
-    each_block(
-        x, y, 2 * lanes(x.dtype), lanes(x.dtype), lambda x, y: widened(x.T, y.T, sign, scale)
-    )
-
-
-@function
-def widened(x: Matrix, y: View, sign: int, scale: Scalar) -> None:
-    z = padded_rows(y.dtype, *x.shape)
-    for i in range(len(x)):
-        row = x[i].dense()
-        for j in range(len(row)):
-            z[i, j] = row[j]
-    dft(z.T.split(1, z.shape[1]), z.T.split(1, z.shape[1]), sign, scale)
-    copy(reals(z[: len(y)]), reals(y.dense()))
-
-
 @hermitian_dft.fallback
 def hermitian_reduced(x: View, y: View, sign: int, scale: Scalar) -> None:
     by_reduction(HERMITIAN, 0, n, x, y, sign, scale, False)
-
-
-@trigonometric.fallback
-def reduced(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> None:
-    if kind == 0 and n == 1:
-        raise ValueError("a cosine transform of type 1 needs at least 2 points")
-    by_reduction(TRIGONOMETRIC, kind, n, x, y, -1, scale, orthogonal)

@@ -1,14 +1,32 @@
 """Sequences of reals, for sweeps that are written once, for one index at a time.
 
-An index is a number, and the items are then a list or a view; or it is a Run, and stands for a
-whole vector of indices that rise or fall.
+An index is a number, and the items are then a list, a view, or vectors with a line in each
+lane. Or it is a Run, and stands for a whole vector of indices that rise or fall along one line.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from pbgen.lang import Complex, inline, lanes, load, shuffle, splat, store
+import numpy as np
+
+from pbgen.lang import (
+    Complex,
+    Vector,
+    View,
+    inline,
+    lane_numbers,
+    lanes,
+    load,
+    multiply_add,
+    prefetch,
+    select,
+    shuffle,
+    splat,
+    store,
+)
+
+from ..matmul.elements import reals
 
 
 @dataclass(frozen=True)
@@ -70,6 +88,64 @@ class Reals:
 
 
 @dataclass(frozen=True)
+class RealColumns:
+    """As items: a vector of the columns of a real panel, from `at` on."""
+
+    panel: View
+    at: Any
+
+    def __getitem__(self, k: Any) -> Vector:
+        self._look_ahead(k)
+        return load(self.panel[k], self.at)
+
+    def __setitem__(self, k: Any, x: Any) -> None:
+        self._look_ahead(k)
+        store(self.panel[k], self.at, splat(x, self.panel.dtype))
+
+    def _look_ahead(self, k: Any) -> None:
+        """Rows that lie far apart are beyond the hardware's prefetchers."""
+        prefetch(self.panel[k], self.at + 2 * lanes(self.panel.dtype) - 1)
+
+
+@dataclass(frozen=True)
+class ComplexColumns:
+    """As Reals: as many columns of a complex panel, whose row k holds the pair k."""
+
+    panel: View
+    at: Any
+
+    def pair(self, k: Any) -> Complex:
+        return Reals(reals(self.panel[k])).pair(Run(self.at))
+
+    def put_pair(self, k: Any, z: Complex) -> None:
+        Reals(reals(self.panel[k])).put_pair(Run(self.at), z)
+
+    def __getitem__(self, k: Any) -> Vector:
+        real, imag = self.pair(k >> 1)
+        return select(self._holds(k, step=0), real, imag)
+
+    def __setitem__(self, k: Any, x: Any) -> None:
+        row = reals(self.panel[k >> 1])
+        x, width = splat(x, row.dtype), lanes(row.dtype)
+        for half in (0, width):
+            doubled, start = (
+                shuffle(x, x, [(half + q) // 2 for q in range(width)]),
+                2 * self.at + half,
+            )
+            store(row, start, select(self._holds(k, step=1), doubled, load(row, start)))
+
+    def _holds(self, k: Any, step: int) -> Any:
+        """The lanes whose number, times `step`, has the parity of k."""
+        whole = np.dtype(f"i{self.panel.dtype.itemsize // 2}")
+        parity = k & 1 if isinstance(k, int) else (k & 1).astype(whole)
+        return lane_numbers(whole) & step == parity
+
+
+def columns_of(panel: View, at: Any) -> Any:
+    return ComplexColumns(panel, at) if panel.dtype.kind == "c" else Reals(RealColumns(panel, at))
+
+
+@dataclass(frozen=True)
 class Reversed:
     """The n reals of a sequence, from the last. It has pairs only if n is even."""
 
@@ -112,9 +188,6 @@ class Widened:
     inner: Reals
     zero: Any
 
-    def __getitem__(self, k: Any) -> Any:
-        return self.inner.pair(k).real
-
     def __setitem__(self, k: Any, x: Any) -> None:
         self.inner.put_pair(k, Complex(x, self.zero))
 
@@ -126,10 +199,17 @@ class Roots(NamedTuple):
     def at(self, k: Any) -> Complex:
         return Complex(Reals(self.cosines)[k], Reals(self.sines)[k])
 
+    def turn(self, z: Complex, k: Any) -> Complex:
+        """z times root k."""
+        if not isinstance(self.cosines, View):
+            return z * self.at(k)
+        (x, y), (cosine, sine) = z, self.at(k)
+        return Complex(multiply_add(x, cosine, -(y * sine)), multiply_add(x, sine, y * cosine))
+
 
 class Share(NamedTuple):
     """One task's part of every loop of a sweep, of 2^bits parts. No loop may read what another
-    writes."""
+    writes, and each part must fill a vector."""
 
     number: int
     bits: int
@@ -146,12 +226,8 @@ class Share(NamedTuple):
 @inline
 def _in_vectors(start: int, stop: int, width: int, body: Callable[[Any], Any]) -> None:
     """The last vector moves back to end with the loop."""
-    if stop - start < width:
-        for k in range(start, stop):
-            body(k)
-    else:
-        for k in range(start, stop, width):
-            body(Run(min(k, stop - width)))
+    for k in range(start, stop, width):
+        body(Run(min(k, stop - width)))
 
 
 @inline
@@ -160,12 +236,25 @@ def _if_zero(number: int, body: Callable[[], Any]) -> None:
         body()
 
 
-class Unrolled:
-    """In the place of a Share, where the sizes are known while compiling."""
+class Stepwise:
+    """In the place of a Share: one index at a time."""
+
+    def each(self, start: Any, stop: Any, body: Callable[[Any], Any]) -> None:
+        _in_steps(start, stop, body)
+
+    def once(self, body: Callable[[], Any]) -> None:
+        body()
+
+
+@inline
+def _in_steps(start: int, stop: int, body: Callable[[Any], Any]) -> None:
+    for k in range(start, stop):
+        body(k)
+
+
+class Unrolled(Stepwise):
+    """Where the sizes are known while compiling."""
 
     def each(self, start: int, stop: int, body: Callable[[Any], Any]) -> None:
         for k in range(start, stop):
             body(k)
-
-    def once(self, body: Callable[[], Any]) -> None:
-        body()

@@ -19,16 +19,18 @@ from pbgen.lang import (
 )
 from pbgen.lang.formulas import Linear, multiply
 
-from ..matmul.elements import Matrix, ceiling, has_dense_rows, reals
+from ..matmul.elements import Matrix, ceiling, has_dense_rows, reals, span
 from ..matmul.microkernel import in_tiles
 from ..matmul.padding import odd_vectors
+from .batches import are_columns
 from .blocks import block_height, each_block, with_dense_rows
 from .kinds import HERMITIAN, REAL, TRIGONOMETRIC, Kinds, as_linear
+from .primes import rough_part
 from .real import real_kind
 from .roots import circle_of, root_on
 from .transforms import hermitian_dft, m, n, real_dft, trigonometric
 
-LONGEST_MATRIX = 32  # beyond this, long sums would be less accurate than an FFT
+LONGEST_SUM = 32  # a longer one would be less accurate than an FFT
 RDFT, INVERSE_RDFT = as_linear(REAL[0], -1), as_linear(HERMITIAN[0], 1)
 
 
@@ -62,13 +64,20 @@ def by_matrix(
 
 @function
 def multiply_block(matrix: In, x: Matrix, y: View, scale: Scalar) -> None:
-    zero, is_in_place = scale.dtype.type(0), x.real.starts_at(y.real)
+    is_in_place = x.real.starts_at(y.real)
     if x.dtype == y.dtype and x.strides[0] == 1 and y.strides[0] == 1:
-        with_dense_rows(x.T, y.T, is_in_place, lambda x, y: in_tiles(matrix.T, x, y, scale, zero))
+        with_dense_rows(x.T, y.T, is_in_place, lambda x, y: product(matrix.T, x, y, scale, False))
     elif x.dtype.kind == "c":
         with_dense_rows(x, y, False, lambda x, y: from_spectra(reals(x), matrix, y, scale))
     else:
-        with_dense_rows(x, y, is_in_place, lambda x, y: in_tiles(x, matrix, reals(y), scale, zero))
+        with_dense_rows(x, y, is_in_place, lambda x, y: product(x, matrix, reals(y), scale, False))
+
+
+@function
+def product(a: Matrix, b: In, c: View, scale: Scalar, adds: bool) -> None:
+    for start in range(0, len(b), LONGEST_SUM):
+        own = span(start, LONGEST_SUM, len(b))
+        in_tiles(a[:, own], b[own], c, scale, scale.dtype.type(adds or start > 0))
 
 
 @inline
@@ -76,24 +85,31 @@ def from_spectra(x: View, matrix: View, y: View, scale: Scalar) -> None:
     """Leaves out the imaginary parts that have no place, as even NaN there must not count."""
     for which in range(2):
         own = slice(2 * which, 1 + which * y.shape[1])
-        in_tiles(x[:, own], matrix[own], y, scale, scale.dtype.type(which))
+        product(x[:, own], matrix[own], y, scale, which == 1)
 
 
-def is_short(n: int) -> bool:
-    return (n > 1) & (n <= LONGEST_MATRIX)
+@inline
+def suits_matrix(n: int, x: View, y: View) -> bool:
+    """Lines that fill no vector, along or across them; and short ones, but for columns of spectra,
+    which a product would have to transpose."""
+    width = lanes(x.real.dtype)
+    if n < 4 * width and 2 * x.shape[1] <= width:
+        return n > 1
+    is_awkward = x.dtype != y.dtype and are_columns(x)
+    return 1 < n <= LONGEST_SUM and not (is_awkward and rough_part(n) == 1)
 
 
-@real_dft.rule(where=is_short, default=True)
+@real_dft.rule(where=lambda n, x, y: suits_matrix(n, x, y), default=True)
 def real_multiplied(x: View, y: View, sign: int, scale: Scalar) -> None:
     by_matrix(REAL, real_kind(n, m), n, x, y, sign, scale)
 
 
-@hermitian_dft.rule(where=is_short, default=True)
+@hermitian_dft.rule(where=lambda n, x, y: suits_matrix(n, x, y), default=True)
 def hermitian_multiplied(x: View, y: View, sign: int, scale: Scalar) -> None:
     by_matrix(HERMITIAN, 0, n, x, y, sign, scale)
 
 
-@trigonometric.rule(where=is_short, default=True)
+@trigonometric.rule(where=lambda n, x, y: suits_matrix(n, x, y), default=True)
 def multiplied(x: View, y: View, kind: int, orthogonal: bool, scale: Scalar) -> None:
     by_matrix(TRIGONOMETRIC, kind, n, x, y, int(orthogonal), scale)
 

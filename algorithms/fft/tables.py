@@ -1,28 +1,39 @@
 """Makes a plan: lays out the planner's tree, and fills its tables."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from pbgen.lang import Static, View, cached, copy, function, inline, lasting, scratch
+from pbgen.lang import Static, View, cached, function, inline, lasting, parallel_range, scratch
 
+from ..matmul.elements import ceiling
 from ..matmul.padding import whole_vectors
 from .execution import alone, batch_of, lines
-from .panels import panel_width
-from .planner import MOST_PAIRS, Memo, for_columns, for_line, new_memo
+from .panels import SWEEP, panel_width
+from .planner import MOST_PAIRS, Memo, best_step, new_memo
 from .plans import (
+    ALONE,
     BLUESTEIN,
     CODELET,
+    COLUMNS,
     DECIMATION,
     FOUR_STEP,
+    LINE,
     PAIRS,
     RADER,
+    REAL_DECIMATION,
+    REAL_FOUR_STEP,
+    REAL_LINE,
+    REAL_RADER,
     TURNING,
     Plan,
     Step,
     four_step_roots,
     is_apart,
     places_of,
+    put_step,
+    step_in,
     table_of,
     table_shape,
 )
@@ -30,30 +41,21 @@ from .primes import generator_of, rough_part
 from .roots import Circle, Wide, circle_of, fill_roots, root_on, rounded
 
 MOST_STEPS = 256  # a chain of passes has under 64, and a tree at most four chains
-FIELDS = len(Step._fields)
 
 
 @cached
 def plan_for(
-    n: int,
-    sign: int,
-    is_line: bool,
-    largest: int,
-    in_panels: bool,
-    panel_bytes: int,
-    dtype: Static[Any],
+    n: int, sign: int, takes: int, largest: int, in_panels: bool, panel: int, dtype: Static[Any]
 ) -> Plan:
-    """For one line of length n, or else for columns."""
-    draft = scratch(int, MOST_STEPS, FIELDS)
-    count = lay_out(new_memo(n, largest, dtype), draft, 0, n, is_line, in_panels, panel_bytes)
-    steps, numbers, places = lasting(int, count, FIELDS), 0, 0
-    copy(draft[:count], steps)
+    """It `takes` columns, a line or a real line of length n. A `panel` is in bytes."""
+    draft = scratch(int, MOST_STEPS, len(Step._fields))
+    count = lay_out(new_memo(n, largest, dtype), draft, 0, n, takes, in_panels, panel)
+    steps, numbers, places = lasting(int, count, len(Step._fields)), 0, 0
     for at in range(count):
-        step = Step(*[steps[at, field] for field in range(FIELDS)])
-        steps[at, FIELDS - 2], steps[at, FIELDS - 1] = numbers, places
-        rows, length = table_shape(step, dtype)
-        numbers += whole_vectors(rows * length, dtype)
-        places += 2 * step.factor * (step.kind == RADER)
+        step = step_in(draft, at)
+        put_step(steps, at, step._replace(numbers=numbers, places=places))
+        numbers += whole_vectors(math.prod(table_shape(step, dtype)), dtype)
+        places += 2 * step.factor * (step.kind in (RADER, REAL_RADER))
     plan = Plan(steps, lasting(dtype, numbers), lasting(np.int32, places), sign)
     for at in reversed(range(count)):  # a convolution's kernel is transformed by its child
         fill_tables(plan, at)
@@ -62,23 +64,25 @@ def plan_for(
 
 @function
 def lay_out(
-    memo: Memo, steps: View, at: int, n: int, is_line: bool, in_panels: bool, panel_bytes: int
+    memo: Memo, steps: View, at: int, n: int, takes: int, in_panels: bool, panel: int
 ) -> int:
     """Writes a tree from row `at` on, and returns the row after its last."""
-    _, kind, factor = for_line(memo, n, in_panels) if is_line else for_columns(memo, n)
-    width = panel_width(n // factor, factor, panel_bytes, memo.dtype) if kind == FOUR_STEP else 0
-    for field, value in enumerate(Step(kind, n, factor, width, int(rough_part(n) == 1), 0, 0, 0)):
-        steps[at, field] = value
-    if kind in (CODELET, PAIRS):
-        return at + 1
-    first = n // factor if kind in (DECIMATION, TURNING, FOUR_STEP) else factor
-    in_panels = in_panels and not (kind == BLUESTEIN and is_apart(factor, memo.dtype))
-    is_line = is_line and kind in (RADER, BLUESTEIN)
-    second = lay_out(memo, steps, at + 1, first, is_line, in_panels, panel_bytes)
-    if kind != FOUR_STEP:
-        return second
-    steps[at, Step._fields.index("second")] = second
-    return lay_out(memo, steps, second, factor, False, in_panels, panel_bytes)
+    _, kind, factor = best_step(memo, n, takes, in_panels)
+    first, width, second = n // factor, 0, at + 1
+    if kind in (FOUR_STEP, REAL_FOUR_STEP):
+        together = 1 if kind == FOUR_STEP else 2
+        width = together * panel_width(first, ceiling(factor, together), panel, memo.dtype)
+    if kind in (DECIMATION, TURNING, FOUR_STEP, REAL_FOUR_STEP, REAL_DECIMATION):
+        takes = REAL_LINE if kind == REAL_DECIMATION else COLUMNS
+        second = lay_out(memo, steps, at + 1, first, takes, in_panels, panel)
+    elif kind not in (CODELET, PAIRS):
+        takes = COLUMNS if takes == COLUMNS or kind == ALONE else LINE
+        in_panels = in_panels and not (kind == BLUESTEIN and is_apart(factor, memo.dtype))
+        second = lay_out(memo, steps, at + 1, factor, takes, in_panels, panel)
+    put_step(steps, at, Step(kind, n, factor, width, int(rough_part(n) == 1), second, 0, 0))
+    if kind in (FOUR_STEP, REAL_FOUR_STEP, REAL_DECIMATION):
+        return lay_out(memo, steps, second, factor, COLUMNS, in_panels, panel)
+    return second
 
 
 @function
@@ -89,6 +93,8 @@ def fill_tables(plan: Plan, at: int) -> None:
         fill_rader(plan, at)
     elif step.kind == BLUESTEIN:
         fill_bluestein(plan, at)
+    elif step.kind == REAL_RADER:
+        fill_real_rader(plan, at)
     elif len(table) > 0:
         fill_twiddles(plan, step, table, circle_of(n, plan.sign))
 
@@ -102,10 +108,10 @@ def fill_twiddles(plan: Plan, step: Step, table: View, circle: Circle) -> None:
     elif step.kind == TURNING:
         for q in range(r):
             fill_roots(table[q, :rows], circle, 0, q)
-    elif step.kind == FOUR_STEP:
+    elif step.kind in (FOUR_STEP, REAL_FOUR_STEP):
         within, firsts = four_step_roots(plan, step)
         for j in range(len(within)):
-            for k in range(rows):
+            for k in range(within.shape[1]):
                 fill_roots(within[j, k], circle, k * j * within.shape[2] % n, k)
         for panel in range(len(firsts)):
             fill_roots(firsts[panel], circle, 0, panel * step.width)
@@ -114,7 +120,7 @@ def fill_twiddles(plan: Plan, step: Step, table: View, circle: Circle) -> None:
             fill_roots(table[k], circle, 0, k)
 
 
-@inline
+@function
 def diagonalize(plan: Plan, at: int, conjugates: View, length: int) -> None:
     """From the conjugates of a Hankel matrix's entries to its eigenvalues, in place."""
     plan = plan.finished()
@@ -161,6 +167,38 @@ def gauss_sums(kernel: View, places: View, sign: int) -> None:
             z = root_on(circle, ((int(places[j]) + 1) * m - j * k * (m + 1)) % circle.period)
             real, imag = real + Wide(z.real, 0.0), imag + Wide(z.imag, 0.0)
         kernel[k] = rounded(complex(real.high / m, imag.high / m), kernel.dtype)
+
+
+@function
+def fill_real_rader(plan: Plan, at: int) -> None:
+    """The rows are the kernels for the even and the odd frequencies, and the shift between them."""
+    step = plan.step(at)
+    p, m, table, places = step.length, step.factor, table_of(plan, step), places_of(plan, step)
+    half, g, power = p // 2, generator_of(p), 1
+    for j in range(half):
+        places[0, j] = np.int32(power)
+        places[1, min(power, p - power) - 1] = np.int32(j if power <= half else ~j)
+        power = power * g % p
+    circle, shifts, dtype = circle_of(p, -plan.sign), circle_of(2 * m, plan.sign), table.dtype
+    for piece in parallel_range(ceiling(m, SWEEP)):
+        for j in range(piece * SWEEP, min(piece * SWEEP + SWEEP, m)):
+            near, far = [rader_entry(circle, places[0, :half], t) for t in (j, m + j)]
+            shift = root_on(shifts, j)
+            table[0, j], table[1, j] = (
+                rounded(near + far, dtype),
+                rounded((near - far) * shift, dtype),
+            )
+            table[2, j] = rounded(shift, dtype)
+    for row in range(2):
+        diagonalize(plan, at, table[row], 8 * m)
+
+
+@inline
+def rader_entry(circle: Circle, powers: View, t: int) -> complex:
+    """Given the first half of the generator's powers. The others are their negatives."""
+    half = len(powers)
+    power = int(powers[t]) if t < half else circle.period - int(powers[min(t - half, half - 1)])
+    return root_on(circle, power) * float(t < 2 * half - 1)
 
 
 @function

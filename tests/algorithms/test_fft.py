@@ -76,6 +76,60 @@ def test_long_lines_are_within_twice_scipys_error(fft, rng, n):
         assert error_ratio(fft, name, data(rng, name, (n,), precision)) <= 2
 
 
+def real_calls(n):
+    """Each real transform of n points, with the length of its input and its options."""
+    yield from (("rfft", n, {}), ("irfft", n // 2 + 1, {"n": n}), ("hfft", n // 2 + 1, {"n": n}))
+    for name, type_ in itertools.product(("dct", "dst"), (1, 2, 3, 4)):
+        yield name, n, {"type": type_, "norm": "ortho" if (n // 2 + type_) % 2 else None}
+
+
+# Smooth; primes, the second with a large factor in p - 1; few lines of a prime; two large factors.
+@pytest.mark.parametrize("n", [3375, 5 * 3**8, 1009, 2879, 3 * 4111, 131 * 137])
+def test_odd_real_lengths_are_within_twice_scipys_error(fft, rng, n):
+    for (name, given, options), precision in zip(real_calls(n), itertools.cycle("df")):
+        assert error_ratio(fft, name, data(rng, name, (given,), precision), **options) <= 2, name
+    x = 1 + rng.random(n)
+    assert error_ratio(fft, "rfft", x) <= 2 and fft.rfft(x)[0].imag == 0
+    assert_close(fft.ifft(x), np.fft.ifft(x))
+
+
+@pytest.mark.parametrize("n", [2049, 4095, 4097, 2**15 + 1, 2**15 - 1, 6001])
+def test_type_1_in_halves_is_within_twice_scipys_error(fft, rng, n):
+    for name, norm, precision in [
+        ("dct", None, "d"),
+        ("dst", "ortho", "f"),
+        ("idct", "ortho", "d"),
+    ]:
+        assert error_ratio(fft, name, data(rng, name, (2, n), precision), type=1, norm=norm) <= 2
+
+
+@pytest.mark.parametrize("precision", "df")
+@pytest.mark.parametrize("n", [2, 5, 12, 23, 36, 45, 59, 63, 130, 600])
+def test_real_lines_in_lanes_with_any_number_left_over(fft, rng, n, precision):
+    for (name, given, options), lines in itertools.product(real_calls(n), (1, 5, 9, 35)):
+        x = data(rng, name, (2, given, lines), precision)
+        expected = getattr(scipy.fft, name)(x, axis=1, **options)
+        for layout in (x, x.mT.copy().mT, np.repeat(x, 2, 2)[..., ::2]):
+            assert_close(getattr(fft, name)(layout, axis=1, **options), expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "n", "tables"),
+    [("rfft(x)", 3**14, 0.1), ("rfft(x)", 2_000_003, 4.2), ("dct(x, 1)", 2**22 + 1, 1.6)],
+)
+def test_a_real_transform_needs_two_results_and_its_tables(stock_site, call, n, tables):
+    code = f"""
+        import numpy as np
+        from tunedlib.fft import dct, rfft
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
+        x = np.ones({n})
+        before = peak()
+        print(({call}, peak() - before)[1] / x.nbytes - 1)
+    """
+    assert float(python(stock_site, code)) < 2.5 + tables  # the half is for rounding to huge pages
+
+
 @pytest.mark.parametrize("n", [360, 1001, 4096, 30030, 3**9, 2**17])
 def test_twiddles_are_accurate_to_rounding(fft, n):
     """The cosine transform of an impulse is a row of its table of roots, doubled."""

@@ -1,0 +1,207 @@
+"""Half the spectrum of a real line of odd length, in half the arithmetic of a complex line.
+
+In each function `y` may lie where `x` does.
+"""
+
+from typing import Any
+
+from pbgen.lang import (
+    Complex,
+    In,
+    Scalar,
+    View,
+    copy,
+    fill,
+    function,
+    inline,
+    lanes,
+    load,
+    parallel_range,
+    scratch,
+    shuffle,
+    store,
+    workers,
+)
+
+from ..matmul.copies import add_scaled
+from ..matmul.elements import ceiling, conjugated, reals, span, times_i
+from ..matmul.padding import padded_rows
+from .blocks import PANEL
+from .execution import batch_of, child, in_panel, new_panel
+from .panels import SWEEP, clear_spare_lanes, move, panel_width, twiddle_and_transpose, weigh
+from .passes import RADICES
+from .plans import (
+    REAL_FOUR_STEP,
+    REAL_LINE,
+    REAL_RADER,
+    WIDENED,
+    Plan,
+    four_step_roots,
+    places_of,
+    table_of,
+    twiddled_rows,
+)
+from .sequences import Reals, Share
+from .tables import plan_for
+
+LARGEST_SECOND_PANEL = 1 << 17  # bytes
+
+
+@inline
+def odd_dft(x: View, y: View, sign: int, scale: Scalar) -> None:
+    """Of dense rows."""
+    n, size = x.shape[1], x.shape[1] * x.dtype.itemsize
+    threads = workers(n) if 2 * size > PANEL else 1
+    in_panels, panel = threads > 1 or size > 2 * PANEL, min(PANEL, size // threads) // 2
+    plan = plan_for(n, sign, REAL_LINE, max(RADICES), in_panels, panel, y.dtype)
+    for i in range(len(x)):
+        real_line(plan, 0, x[i], y[i], scale, threads > 1)
+
+
+@function
+def real_line(plan: Plan, at: int, x: In, y: View, scale: Scalar, threads: bool) -> None:
+    step = plan.step(at)
+    if step.kind == WIDENED:
+        widened(plan, at, x, y, scale, threads)
+    elif step.kind == REAL_RADER:
+        real_rader(plan, at, x, y, scale, threads)
+    else:
+        middle = padded_rows(y.dtype, step.factor, twiddled_rows(step))
+        if step.kind == REAL_FOUR_STEP:
+            in_pairs(plan, at, x, middle, scale, threads)
+        else:
+            one_by_one(plan, at, x, middle, scale, threads)
+        join(plan, step.second, middle, y, threads)
+    reals(y)[1] = 0
+
+
+@inline
+def widened(plan: Plan, at: int, x: View, y: View, scale: Scalar, threads: bool) -> None:
+    z = scratch(y.dtype, len(x))
+    for j in range(len(x)):
+        z[j] = x[j]
+    child(plan, at, z, z, scale, threads)
+    copy(reals(z[: len(y)]), reals(y))
+
+
+@inline
+def in_pairs(plan: Plan, at: int, x: View, middle: View, scale: Scalar, threads: bool) -> None:
+    """Row j of `middle` gets half the spectrum of x[j::r], twiddled. Two neighbouring subsequences
+    are transformed as the parts of a complex one."""
+    step, (within, firsts) = plan.step(at), four_step_roots(plan, plan.step(at))
+    r, m = step.factor, step.length // step.factor
+    for panel in parallel_range(len(firsts), threads):
+        own = span(panel * step.width, step.width, r)
+        count = own.stop - own.start
+        pairs = new_panel(m, ceiling(count, 2), middle.dtype)
+        clear_spare_lanes(pairs, count // 2)
+        move(x.reshape(m, r)[:, own], reals(pairs)[:, :count].strided())
+        work = in_panel(plan, at + 1, pairs, pairs, False, scale * 0.5)
+        spectra = new_panel(middle.shape[1], 2 * work.shape[1], middle.dtype)
+        untangle(work, spectra)
+        twiddle_and_transpose(spectra, within, firsts[panel], middle[own], panel == 0)
+
+
+@inline
+def untangle(work: View, spectra: View) -> None:
+    """From the spectra of complex columns to those of their real and imaginary parts, doubled."""
+    rows, result, width = reals(work), reals(spectra), 2 * lanes(work.dtype)
+    order = [q + side + part for q in range(0, width, 2) for side in (0, width) for part in (0, 1)]
+    for k in range(len(result)):
+        for at in range(0, rows.shape[1], width):
+            a, b = load(rows[k], at), conjugated(load(rows[len(rows) - k if k else 0], at))
+            real, imag = a + b, times_i(b - a)
+            for half in (0, width):
+                store(result[k], 2 * at + half, shuffle(real, imag, order[half : half + width]))
+
+
+@inline
+def one_by_one(plan: Plan, at: int, x: View, middle: View, scale: Scalar, threads: bool) -> None:
+    """As `in_pairs`, for subsequences that are too few to fill vectors."""
+    r, m = len(middle), len(x) // len(middle)
+    for j in range(r):
+        line = reals(middle[j])[:m]
+        copy(x.reshape(m, r)[:, j], line)
+        real_line(plan, at + 1, line, middle[j], scale, threads)
+        weigh(middle[j], table_of(plan, plan.step(at))[j], middle[j], False, threads)
+
+
+@inline
+def join(plan: Plan, at: int, middle: View, y: View, threads: bool) -> None:
+    """Element (q, k) of the columns' transforms is frequency q m + k. Those past the middle are the
+    conjugates of the ones that lack a column."""
+    (r, half), side = middle.shape, lanes(y.dtype)
+    m, width = 2 * half - 1, panel_width(r, half // (1 + threads), LARGEST_SECOND_PANEL, y.dtype)
+    backwards = [2 * q + part for q in reversed(range(side)) for part in (0, 1)]
+    count = ceiling(half - side + 1, width)
+    for panel in parallel_range(count, threads):
+        start, stop = panel * width, half if panel + 1 == count else (panel + 1) * width
+        one = reals(y).dtype.type(1)
+        work = in_panel(plan, at, middle[:, start:stop], middle, False, one)
+        for q in range(r):
+            for first in range(start, stop, side):
+                k = min(first, stop - side)
+                vector = load(reals(work[q]), 2 * (k - start))
+                if 2 * q < r:
+                    store(reals(y), 2 * (q * m + k), vector)
+                else:
+                    mirrored = conjugated(shuffle(vector, vector, backwards))
+                    store(reals(y), 2 * ((r - q) * m - k - side + 1), mirrored)
+
+
+@inline
+def real_rader(plan: Plan, at: int, x: View, y: View, scale: Scalar, threads: bool) -> None:
+    """In Rader's order, the sums x[j] + x[-j] meet a real Hankel matrix of cosines, and the
+    differences one of sines. They are the parts of one complex line, which is padded and taken in
+    two halves as in Bluestein's method."""
+    step, first = plan.step(at), x[0] * scale
+    p, half, table, places = len(x), len(x) // 2, table_of(plan, step), places_of(plan, step)
+    a, b, kept = scratch(y.dtype, step.factor), scratch(y.dtype, step.factor), y[1:]
+    for piece in parallel_range(ceiling(half, SWEEP), threads):
+        for j in range(piece * SWEEP, min(piece * SWEEP + SWEEP, half)):
+            ahead, behind = x[int(places[0, j])], x[p - int(places[0, j])]
+            b[j] = Complex(ahead + behind, ahead - behind)
+    copy(reals(b[:half]), reals(kept))
+    weigh(b[:half], table[2], a[:half], False, threads)
+    real_hankel(plan, at, 1, a, b, scale, threads)
+    copy(reals(kept), reals(a[:half]))
+    weigh(b[:half], table[2], kept, False, threads)
+    y[0] = first + real_hankel(plan, at, 0, a, b, scale, threads)
+    add_scaled(batch_of(b[:half]), batch_of(kept), 1, 1)
+    for piece in parallel_range(ceiling(half, SWEEP), threads):
+        for k in range(piece * SWEEP, min(piece * SWEEP + SWEEP, half)):
+            place = int(places[1, k])
+            real, imag = b[max(place, ~place)]
+            kept[k] = Complex(first + real, imag * imag.dtype.type(place >> 63 | 1))
+
+
+@function
+def real_hankel(
+    plan: Plan, at: int, half: int, a: View, b: View, scale: Scalar, threads: bool
+) -> Scalar:
+    """From `a` to `b`, at the even or the odd frequencies. Returns the sum of the real parts."""
+    step, m = plan.step(at), len(a)
+    fill(reals(a[step.length // 2 :]), 0)
+    child(plan, at, a, b, scale, threads)
+    total, kernel, bits = b[0].real, table_of(plan, step)[half], int(threads and m > SWEEP)
+    for number in parallel_range(1 << bits):
+        weigh_parts(Share(number, bits, scale.dtype), half, b, kernel, a)
+    child(plan, at, a, b, 1, threads)
+    return total
+
+
+@inline
+def weigh_parts(share: Share, half: int, x: View, weights: View, y: View) -> None:
+    """A spectrum is that of the real parts and that of the imaginary parts, which frequencies k and
+    -k tell apart. Each is multiplied by the like part of the weights, four times over."""
+    m, sequences = len(x), [Reals(reals(z)) for z in (x, weights, y)]
+    share.each(1 - half, m // 2 + 1 - half, lambda k: weigh_opposites(*sequences, k, m - half - k))
+    if half == 0:
+        share.once(lambda: weigh_opposites(*sequences, 0, 0))
+
+
+def weigh_opposites(x: Reals, weights: Reals, y: Reals, k: Any, opposite: Any) -> None:
+    (a, b), (c, d) = ((z.pair(k), z.pair(opposite).conjugate()) for z in (x, weights))
+    real, imag = (a + b) * (c + d), (b - a) * (c - d)
+    y.put_pair(k, Complex(real.real - imag.imag, real.imag + imag.real))
+    y.put_pair(opposite, Complex(real.real + imag.imag, imag.real - real.imag))
