@@ -32,6 +32,11 @@ class Op:
     operands: tuple["Expr", ...]
     type: Any
     attribute: Any = None
+    # Every pass asks for them, and an expression never changes.
+    variables: list[Var] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "variables", reads(*self.operands))
 
 
 Expr = Var | Const | Op
@@ -156,7 +161,13 @@ def subexpressions(*roots: Expr) -> list[Expr]:
 
 
 def reads(*roots: Expr) -> list[Var]:
-    return [node for node in subexpressions(*roots) if type(node) is Var]
+    found: list[Var] = []
+    for root in roots:
+        if type(root) is Var:
+            found.append(root)
+        elif type(root) is Op:
+            found += root.variables
+    return found
 
 
 def free_variables(body: list[Stmt]) -> list[Var]:

@@ -26,9 +26,13 @@ def _rebuilt(statement: ir.Stmt, inputs: tuple[ir.Expr, ...], bodies: tuple[Any,
     return statement if is_same else replace(statement, inputs=inputs, bodies=bodies)
 
 
-def _effects(expression: ir.Expr) -> set[str]:
-    nodes = ir.subexpressions(expression)
-    return {OPERATIONS[node.name].effect for node in nodes if isinstance(node, ir.Op)}
+def _acts(*expressions: ir.Expr) -> bool:
+    for node in expressions:
+        if type(node) is ir.Op and (
+            OPERATIONS[node.name].effect == "acts" or _acts(*node.operands)
+        ):
+            return True
+    return False
 
 
 def _defines(statement: ir.Stmt) -> ir.Var | None:
@@ -36,8 +40,7 @@ def _defines(statement: ir.Stmt) -> ir.Var | None:
     if isinstance(statement, ir.Assign):
         return statement.variable
     if isinstance(statement, ir.Let | ir.Declare):
-        acts = any("acts" in _effects(value) for value in statement.inputs)
-        return None if acts else statement.binds[0]
+        return None if _acts(*statement.inputs) else statement.binds[0]
     return None
 
 
