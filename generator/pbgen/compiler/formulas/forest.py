@@ -17,7 +17,7 @@ from pbgen.compiler.declarations import Settled
 from pbgen.compiler.formulas.algebra import Formula, direct_sum
 from pbgen.compiler.formulas.codelets import Listing
 from pbgen.compiler.formulas.extents import product, value_of
-from pbgen.compiler.formulas.rules import DEEPEST_TREE, Linear, Member, unfolded
+from pbgen.compiler.formulas.rules import DEEPEST_TREE, Linear, Member, members, unfolded
 from pbgen.compiler.formulas.stages import is_small, stages
 from pbgen.errors import CompileError
 
@@ -102,9 +102,19 @@ class Forest(Settled):
             raise CompileError(f"the rules of {member.family.name} do not end: they reach {member}")
         self._depth += 1
         count = self._as_codelet if is_small(member) else self._as_loops
-        counts = {name: count(formula) for name, formula in self.breakdowns(member).items()}
+        counts = {name: count(formula) for name, formula in self._contenders(member).items()}
         self._depth -= 1
         return counts
+
+    def _contenders(self, member: Member) -> dict[str, Formula]:
+        """A codelet that is padded to twice its size is no match for one that is not."""
+        every, most = self.breakdowns(member), 2 * max(member.shape)
+        lean = {
+            name: formula
+            for name, formula in every.items()
+            if all(max(part.shape) < most for part in members(formula))
+        }
+        return lean if lean and is_small(member) else every
 
     def _draft(self, formula: Formula) -> Listing:
         return Listing(unfolded(formula, self.modelled), self.fuses)
