@@ -8,15 +8,16 @@ from ..matmul.elements import Matrix, ceiling, has_dense_rows
 from .blocks import BLOCK, PANEL, block_height, each_block, with_dense_rows
 from .execution import any_columns, batch_of, columns, lines
 from .panels import panel_width
-from .passes import RADICES, only_pass, whole_radices
-from .planner import LONGEST_PANEL
-from .plans import COLUMNS, LINE, TURNING, Plan
+from .passes import LEAVES, only_pass, whole_radices
+from .planner import LONGEST_PANEL, Crowding
+from .plans import BLUESTEIN, COLUMNS, LINE, RADER, TURNING, Plan
 from .tables import plan_for
 from .transforms import dft, n
 
-# Over a multiple of this many bytes, the rows of a pass all fall in one set of the first cache.
-CROWDED_SPAN = 16 * 4096
+PAGE = 4096  # bytes, after which the sets of the first cache repeat
 CROWDED_RADIX = knob("crowded_radix", PowerOfTwo(4, 32), 8)
+# How many panels of one line each thread gets, at least.
+SHARES = knob("shares", PowerOfTwo(1, 8), 4, by_size=True)
 WORK = 3  # for each element, in the units that a grain counts
 LONGEST_ACROSS = 256  # of lines that have to be transposed
 
@@ -35,14 +36,18 @@ def suit_panels(x: View, y: View) -> bool:
 
 @inline
 def can_go_across(x: View) -> bool:
-    return 0 < x.shape[2] <= LONGEST_ACROSS and x.shape[1] >= lanes(x.dtype)
+    """Longer lines have to be many, and a few panels of them to fit in a cache."""
+    (count, n), side = x.shape[1:], lanes(x.dtype)
+    if n <= LONGEST_ACROSS:
+        return n > 0 and count >= side
+    return count >= 4 * side and 3 * n * side * x.dtype.itemsize <= PANEL
 
 
 @dft.rule(where=lambda x, y: suit_panels(x, y) or can_go_across(x), default=True)
 def across(x: View, y: View, sign: int, scale: Scalar) -> None:
     """One line in each lane."""
     dtype, apart = x.dtype, n * y.strides[2] if suit_panels(x, y) else 1
-    plan = plan_for(n, sign, COLUMNS, largest_radix(apart, dtype), False, 0, dtype)
+    plan = plan_for(n, sign, COLUMNS, crowding(apart, dtype), False, 0, dtype)
     planes_at_once = BLOCK // max(x.shape[1] * n * dtype.itemsize, 1)
     if planes_at_once > 1 and suit_panels(x, y) and x.shape[1] % lanes(dtype) == 0:
         stacks = [batch_of(z.swapaxes(1, 2).dense()) for z in (x, y)]
@@ -67,15 +72,16 @@ def in_lanes(plan: Plan, x: View, y: View, scale: Scalar) -> None:
 
 
 @inline
-def largest_radix(span: int, dtype: Any) -> int:
+def crowding(span: int, dtype: Any) -> Crowding:
     """For passes over so many elements."""
-    return CROWDED_RADIX if span * dtype.itemsize % CROWDED_SPAN == 0 else max(RADICES)
+    size = span * dtype.itemsize
+    return Crowding(CROWDED_RADIX, min((size & -size) // PAGE, max(LEAVES)))
 
 
 @dft.rule(where=lambda x, y: not suit_panels(x, y))
 def in_cache(x: View, y: View, sign: int, scale: Scalar) -> Any:
     """Each line in the fewest passes, by one thread."""
-    if not line_by_line(x, y, sign, scale, False, can_go_across(x)):
+    if not line_by_line(x, y, sign, scale, 0, can_go_across(x)):
         return NotImplemented
     return None
 
@@ -83,27 +89,29 @@ def in_cache(x: View, y: View, sign: int, scale: Scalar) -> Any:
 @dft.rule(where=lambda x, y: not suit_panels(x, y))
 def in_panels(x: View, y: View, sign: int, scale: Scalar) -> None:
     """Each line in two passes over memory, whose panels the threads share."""
-    line_by_line(x, y, sign, scale, True, False)
+    line_by_line(x, y, sign, scale, SHARES, False)
 
 
 @dft.fallback
 def by_length(x: View, y: View, sign: int, scale: Scalar) -> None:
-    line_by_line(x, y, sign, scale, n * x.dtype.itemsize > PANEL, False)
+    line_by_line(x, y, sign, scale, int(n * x.dtype.itemsize > PANEL), False)
 
 
 @function
 def line_by_line(
-    x: Matrix, y: View, sign: int, scale: Scalar, in_panels: bool, may_decline: bool
+    x: Matrix, y: View, sign: int, scale: Scalar, shares: int, may_decline: bool
 ) -> bool:
-    """It declines a length whose factors do not fill vectors."""
+    """In panels, unless there are no `shares`. It declines a length that is better taken across:
+    a short one whose factors do not fill vectors, or a convolution."""
     n, count = x.shape[2], x.shape[0] * x.shape[1]
     if n == 0:
         return True
     threads, panel = workers(WORK * n) if count < 4 * workers(WORK * count * n) else 1, PANEL
-    if in_panels and threads > 1:
-        panel = min(panel, n * x.dtype.itemsize // (2 * threads))
-    plan = plan_for(n, sign, LINE, largest_radix(n, x.dtype), in_panels, panel, x.dtype)
-    if may_decline and plan.step(0).kind != TURNING:
+    if shares > 0 and threads > 1:
+        panel = min(panel, n * x.dtype.itemsize // (shares * threads))
+    plan = plan_for(n, sign, LINE, crowding(n, x.dtype), shares > 0, panel, x.dtype)
+    kind = plan.step(0).kind
+    if may_decline and (kind != TURNING if n <= LONGEST_ACROSS else kind in (RADER, BLUESTEIN)):
         return False
     each_block(x, y, block_height(x, y), 1, lambda x, y: each_line(plan, x, y, scale, threads > 1))
     return True

@@ -2,12 +2,24 @@
 
 from typing import Any
 
-from pbgen.lang import In, Scalar, View, fill, function, inline, lanes, parallel_range, scratch
+from pbgen.lang import (
+    In,
+    Scalar,
+    Static,
+    View,
+    fill,
+    function,
+    inline,
+    lanes,
+    parallel_range,
+    scratch,
+)
 from pbgen.lang.formulas import Permute, multiply
 
 from ..matmul.elements import Matrix, ceiling, has_dense_rows, reals, span
 from ..matmul.microkernel import in_tiles
 from ..matmul.padding import padded_rows, whole_vectors
+from .chirps import weigh_by_chirp
 from .panels import clear_spare_lanes, fold, move, twiddle_and_transpose, unfold, weigh
 from .passes import first_pass, later_pass, turning_pass
 from .plans import (
@@ -22,6 +34,7 @@ from .plans import (
     Step,
     four_step_roots,
     is_apart,
+    kernel_and_chirp,
     places_of,
     table_of,
 )
@@ -198,30 +211,40 @@ def hankel(plan: Plan, at: int, half: int, a: View, b: View, scale: Scalar, thre
     padding. So the child takes the even frequencies as one half, and the odd as another."""
     fill(reals(a[plan.step(at).length :]), 0)
     child(plan, at, a, b, scale, threads)
-    weigh(b, table_of(plan, plan.step(at))[2 * half + 1], b, False, threads)
+    weigh(b, kernel_and_chirp(plan, plan.step(at), half)[0], b, False, threads)
     child(plan, at, b, a, 1, threads)
+
+
+@function
+def chirped(
+    plan: Plan, at: int, half: int, x: In, y: View, adds: Static[bool], threads: bool
+) -> None:
+    step = plan.step(at)
+    weigh_by_chirp(
+        x, kernel_and_chirp(plan, step, half)[1], step.is_factored == 1, y, adds, threads
+    )
 
 
 @inline
 def bluestein(plan: Plan, at: int, x: View, y: View, scale: Scalar, threads: bool) -> None:
     """One half after the other, in the same two arrays."""
-    n, m, chirps = len(x), plan.step(at).factor, table_of(plan, plan.step(at))[::2]
+    n, m = len(x), plan.step(at).factor
     a, b = room_for(x, m), room_for(x, m)
-    weigh(x, chirps[0], a[:n], False, threads)
+    chirped(plan, at, 0, x, a[:n], False, threads)
     hankel(plan, at, 0, a, b, scale, threads)
-    weigh(x, chirps[1], b[:n], False, threads)
-    weigh(a[:n], chirps[0], y, False, threads)
+    chirped(plan, at, 1, x, b[:n], False, threads)
+    chirped(plan, at, 0, a[:n], y, False, threads)
     hankel(plan, at, 1, b, a, scale, threads)
-    weigh(b[:n], chirps[1], y, True, threads)
+    chirped(plan, at, 1, b[:n], y, True, threads)
 
 
 @inline
 def bluestein_apart(plan: Plan, at: int, x: View, y: View, scale: Scalar) -> None:
     """Each half stays in the caches of one thread."""
-    n, m, chirps = len(x), plan.step(at).factor, table_of(plan, plan.step(at))[::2]
+    n, m = len(x), plan.step(at).factor
     halves = padded_rows(x.dtype, 2, m)
     for half in parallel_range(2):
-        weigh(x, chirps[half], halves[half, :n], False, False)
+        chirped(plan, at, half, x, halves[half, :n], False, False)
         hankel(plan, at, half, halves[half], scratch(x.dtype, m), scale, False)
-    weigh(halves[0, :n], chirps[0], y, False, False)
-    weigh(halves[1, :n], chirps[1], y, True, False)
+    chirped(plan, at, 0, halves[0, :n], y, False, False)
+    chirped(plan, at, 1, halves[1, :n], y, True, False)

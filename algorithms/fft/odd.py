@@ -23,13 +23,13 @@ from pbgen.lang import (
     workers,
 )
 
-from ..matmul.copies import add_scaled
+from ..matmul.copies import along_rows
 from ..matmul.elements import ceiling, conjugated, reals, span, times_i
 from ..matmul.padding import padded_rows
 from .blocks import PANEL
-from .execution import batch_of, child, in_panel, new_panel
+from .execution import batch_of, child, chirped, in_panel, new_panel
 from .panels import SWEEP, clear_spare_lanes, move, panel_width, twiddle_and_transpose, weigh
-from .passes import RADICES
+from .planner import UNCROWDED
 from .plans import (
     REAL_FOUR_STEP,
     REAL_LINE,
@@ -37,6 +37,7 @@ from .plans import (
     WIDENED,
     Plan,
     four_step_roots,
+    kernel_and_chirp,
     places_of,
     table_of,
     twiddled_rows,
@@ -53,7 +54,7 @@ def odd_dft(x: View, y: View, sign: int, scale: Scalar) -> None:
     n, size = x.shape[1], x.shape[1] * x.dtype.itemsize
     threads = workers(n) if 2 * size > PANEL else 1
     in_panels, panel = threads > 1 or size > 2 * PANEL, min(PANEL, size // threads) // 2
-    plan = plan_for(n, sign, REAL_LINE, max(RADICES), in_panels, panel, y.dtype)
+    plan = plan_for(n, sign, REAL_LINE, UNCROWDED, in_panels, panel, y.dtype)
     for i in range(len(x)):
         real_line(plan, 0, x[i], y[i], scale, threads > 1)
 
@@ -155,19 +156,20 @@ def real_rader(plan: Plan, at: int, x: View, y: View, scale: Scalar, threads: bo
     differences one of sines. They are the parts of one complex line, which is padded and taken in
     two halves as in Bluestein's method."""
     step, first = plan.step(at), x[0] * scale
-    p, half, table, places = len(x), len(x) // 2, table_of(plan, step), places_of(plan, step)
+    p, half, places = len(x), len(x) // 2, places_of(plan, step)
     a, b, kept = scratch(y.dtype, step.factor), scratch(y.dtype, step.factor), y[1:]
     for piece in parallel_range(ceiling(half, SWEEP), threads):
         for j in range(piece * SWEEP, min(piece * SWEEP + SWEEP, half)):
             ahead, behind = x[int(places[0, j])], x[p - int(places[0, j])]
             b[j] = Complex(ahead + behind, ahead - behind)
     copy(reals(b[:half]), reals(kept))
-    weigh(b[:half], table[2], a[:half], False, threads)
+    chirped(plan, at, 1, b[:half], a[:half], False, threads)
     real_hankel(plan, at, 1, a, b, scale, threads)
     copy(reals(kept), reals(a[:half]))
-    weigh(b[:half], table[2], kept, False, threads)
+    chirped(plan, at, 1, b[:half], kept, False, threads)
     y[0] = first + real_hankel(plan, at, 0, a, b, scale, threads)
-    add_scaled(batch_of(b[:half]), batch_of(kept), 1, 1)
+    one = scale.dtype.type(1)
+    along_rows(reals(batch_of(b[:half])), reals(batch_of(kept)), one, one)
     for piece in parallel_range(ceiling(half, SWEEP), threads):
         for k in range(piece * SWEEP, min(piece * SWEEP + SWEEP, half)):
             place = int(places[1, k])
@@ -183,7 +185,8 @@ def real_hankel(
     step, m = plan.step(at), len(a)
     fill(reals(a[step.length // 2 :]), 0)
     child(plan, at, a, b, scale, threads)
-    total, kernel, bits = b[0].real, table_of(plan, step)[half], int(threads and m > SWEEP)
+    (kernel, _), total = kernel_and_chirp(plan, step, half), b[0].real
+    bits = int(threads and m > SWEEP)
     for number in parallel_range(1 << bits):
         weigh_parts(Share(number, bits, scale.dtype), half, b, kernel, a)
     child(plan, at, a, b, 1, threads)

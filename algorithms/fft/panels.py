@@ -20,7 +20,7 @@ from pbgen.lang import (
     unroll,
 )
 
-from ..matmul.copies import add_scaled
+from ..matmul.copies import along_rows
 from ..matmul.elements import Matrix, ceiling, read, reals, span, times_i, write
 from ..matmul.padding import whole_vectors
 
@@ -39,9 +39,9 @@ def move(src: Matrix, dst: View) -> None:
     """Copies between any two layouts."""
     if (dst.strides[0] == 1 and len(dst) > 1) or dst.shape[1] == 1:
         src, dst = src.T, dst.T
-    side = lanes(dst.dtype)
+    side, real = lanes(dst.dtype), dst.real.dtype.type
     if dst.strides[1] == 1 and src.strides[1] == 1:
-        add_scaled(dst.dense(), src.dense())
+        along_rows(reals(dst.dense()), reals(src.dense()), real(1), real(0))
     elif dst.strides[1] == 1 and src.strides[0] == 1 and min(dst.shape) >= side:
         in_squares(src.T.dense(), dst.dense())
     elif len(dst) > dst.shape[1]:

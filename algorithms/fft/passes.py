@@ -11,7 +11,8 @@ from pbgen.lang.formulas import Formula, I, Stride, Twiddle, kron, multiply
 
 from .fourier import DFT
 
-RADICES = (*range(2, 17), 20, 25, 32)
+RADICES = tuple(range(2, 17))
+LEAVES = (*RADICES, 17, 19, 20, 25, 32)  # a first pass has no twiddles to find registers for
 
 
 def turning_radices(dtype: Any) -> list[int]:
@@ -33,7 +34,7 @@ def apply(formula: Formula, x: View, y: View, sign: int) -> None:
 @function
 def first_pass(radix: int, x: In, y: View, sign: int, scale: Scalar) -> None:
     """Transforms of length `radix`, of elements that are evenly spread through x."""
-    for r in (1, *RADICES):
+    for r in (1, *LEAVES):
         if radix == r:
             first_pass_of(r, x, y, sign, scale)
             return

@@ -11,7 +11,7 @@ from pbgen.lang.formulas import nanoseconds
 
 from ..matmul.elements import ceiling
 from .fourier import DFT
-from .passes import RADICES, turning_radices
+from .passes import LEAVES, RADICES, turning_radices
 from .plans import (
     ALONE,
     BLUESTEIN,
@@ -34,7 +34,9 @@ from .primes import is_prime, rough_part
 MOST_PAIRS = 127  # beyond this, long sums would be less accurate than a convolution
 LONGEST_PANEL = 4096  # unless the line is so long that its square root is near this
 PADDING = 1.15  # how much longer than it must be Bluestein's length may be
-CROWDING = 3.0  # how much slower a radix is taken to be, if it is above the largest
+CROWDING = 3.0  # how much slower a radix is taken to be, if its rows crowd a cache
+MANY_PAGES = 16  # from which those of every pass do
+NARROW = 0.125  # vectors of columns that the loop over them is worth
 ODD_PARTS, LARGEST_ODD_PART = 3**5 * 5**3 * 7, 255  # the odd part of that length divides the first
 PROBES = 16
 
@@ -45,13 +47,21 @@ class Choice(NamedTuple):
     factor: int
 
 
+class Crowding(NamedTuple):
+    most: int  # rows that one set of the first cache holds
+    pages: int  # the power of two in the number of pages that the data spans, or 0 if not whole
+
+
+UNCROWDED = Crowding(0, 0)
+
+
 class Memo(NamedTuple):
     """A hash table of the best choice for columns of each length."""
 
     lengths: View
     costs: View
     choices: View
-    largest: int  # of the radices whose rows do not crowd each other out of a cache
+    crowding: Crowding
     dtype: Any
 
 
@@ -59,11 +69,11 @@ NONE = Choice(math.inf, 0, 0)
 
 
 @inline
-def new_memo(n: int, largest: int, dtype: Any) -> Memo:
+def new_memo(n: int, crowding: Crowding, dtype: Any) -> Memo:
     slots = 1 << (32 * n.bit_length() ** 2).bit_length()
     lengths = scratch(int, slots)
     fill(lengths, 0)
-    return Memo(lengths, scratch(float, slots), scratch(int, slots, 2), largest, dtype)
+    return Memo(lengths, scratch(float, slots), scratch(int, slots, 2), crowding, dtype)
 
 
 @inline
@@ -86,13 +96,20 @@ def sweep(dtype: Any) -> float:
     return nanoseconds(DFT(2), dtype) / 2
 
 
+@function
+def codelet(memo: Memo, r: int, is_leaf: bool) -> float:
+    """The rows of a pass may all fall in a few sets of a cache. A leaf's lie furthest apart."""
+    cost, (most, pages) = math.inf, memo.crowding
+    for radix in LEAVES:
+        if r == radix:
+            cost = nanoseconds(DFT(radix), memo.dtype)
+    in_one_set = r * min(pages, r & -r) // (r & -r)
+    return cost * (CROWDING if in_one_set > most and (is_leaf or pages >= MANY_PAGES) else 1.0)
+
+
 @inline
-def codelet(memo: Memo, r: int) -> float:
-    return nanoseconds(DFT(r), memo.dtype) * (CROWDING if r > memo.largest else 1.0)
-
-
 def twiddled(memo: Memo, r: int) -> float:
-    return codelet(memo, r) + (r - 1) * sweep(memo.dtype)
+    return codelet(memo, r, False) + float(r - 1) * sweep(memo.dtype)
 
 
 @function
@@ -101,11 +118,11 @@ def for_columns(memo: Memo, n: int) -> Choice:
     if memo.lengths[slot] == n:
         return Choice(memo.costs[slot], memo.choices[slot, 0], memo.choices[slot, 1])
     best, dtype = Choice(sweep(memo.dtype), CODELET, 1) if n == 1 else NONE, memo.dtype
-    for r in RADICES:
-        if n == r:
-            best = cheaper(best, codelet(memo, r), CODELET, r)
-        elif n % r == 0:
-            cost = float(n // r) * twiddled(memo, r) + r * for_columns(memo, n // r).cost
+    for r in range(2, min(n, max(LEAVES)) + 1):
+        if n == r and codelet(memo, r, True) < math.inf:
+            best = cheaper(best, codelet(memo, r, True), CODELET, r)
+        elif n % r == 0 and r in RADICES:
+            cost = float(n // r) * twiddled(memo, r) + float(r) * for_columns(memo, n // r).cost
             best = cheaper(best, cost, DECIMATION, r)
     if best.cost == math.inf:
         best = by_convolution(memo, n, False, False)
@@ -162,7 +179,8 @@ def for_line(memo: Memo, n: int, in_panels: bool) -> Choice:
     for r in turning_radices(dtype):
         if n % r == 0 and n >= r * width and not in_panels:
             last = float(ceiling(n // r, width)) * (twiddled(memo, r) + r * sweep(dtype))
-            best = cheaper(best, r // width * for_columns(memo, n // r).cost + last, TURNING, r)
+            first = (r // width + NARROW) * for_columns(memo, n // r).cost
+            best = cheaper(best, first + last, TURNING, r)
     short = 2
     while short * short <= n:
         if n % short == 0 and n // short <= max(LONGEST_PANEL, 256 * short):

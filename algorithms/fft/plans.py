@@ -7,6 +7,7 @@ from pbgen.lang import View, inline, lanes, select
 
 from ..matmul.elements import ceiling
 from ..matmul.padding import odd_vectors, whole_vectors
+from .chirps import chirp_size
 
 # Steps on the columns of a panel.
 CODELET = 0
@@ -39,6 +40,7 @@ class Step(NamedTuple):
     factor: int
     width: int  # of the panels in which a FOUR_STEP takes its first columns
     is_plain: int  # whether it is nothing but passes
+    is_factored: int  # whether its chirps are
     second: int
     numbers: int  # where its tables start
     places: int
@@ -92,12 +94,10 @@ def table_shape(step: Step, dtype: Any) -> tuple[int, int]:
         return step.width + ceiling(factor, step.width), twiddled_rows(step)
     if step.kind == REAL_DECIMATION:
         return factor, twiddled_rows(step)
-    if step.kind == REAL_RADER:
-        return 3, factor
     if step.kind == RADER:
         return 1, factor
-    if step.kind == BLUESTEIN:
-        return 4, whole_vectors(factor, dtype)
+    if step.kind in (BLUESTEIN, REAL_RADER):
+        return 2, whole_vectors(factor, dtype) + chirp_size(factor, step.is_factored == 1, dtype)
     return 0, 0
 
 
@@ -105,6 +105,12 @@ def table_shape(step: Step, dtype: Any) -> tuple[int, int]:
 def table_of(plan: Plan, step: Step) -> View:
     rows, length = table_shape(step, plan.numbers.dtype)
     return plan.numbers[step.numbers :].reshape(rows, length)
+
+
+def kernel_and_chirp(plan: Plan, step: Step, half: Any) -> tuple[View, View]:
+    """Of a convolution in halves: for its even frequencies, or for its odd ones."""
+    row = table_of(plan, step)[half]
+    return row[: step.factor], row[whole_vectors(step.factor, row.dtype) :]
 
 
 def places_of(plan: Plan, step: Step) -> View:

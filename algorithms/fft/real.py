@@ -29,8 +29,7 @@ from .execution import any_columns
 from .kinds import HERMITIAN, REAL, Kinds
 from .odd import odd_dft
 from .panels import SWEEP, move, panel_width
-from .passes import RADICES
-from .planner import LONGEST_PANEL
+from .planner import LONGEST_PANEL, UNCROWDED
 from .plans import COLUMNS, Plan
 from .reductions import AFTER, BEFORE, Progression, Reduction, Sweep
 from .roots import circle_of, root_on
@@ -101,7 +100,7 @@ def by_reduction(
     job = job._replace(scale=job.scale * scale, edge=real(math.sqrt(2)) if orthogonal else job.edge)
     if goes_across(job, x, y):
         dtype = np.promote_types(x.dtype, np.complex64)
-        plan = plan_for(job.length, job.sign, COLUMNS, max(RADICES), False, 0, dtype)
+        plan = plan_for(job.length, job.sign, COLUMNS, UNCROWDED, False, 0, dtype)
         room = PANEL // 2 if x.strides[1] == 1 else 2 * BLOCK
         most = max(panel_width(job.length, x.shape[1], room, dtype), width)
         each_block(

@@ -1,6 +1,7 @@
 """Makes a plan: lays out the planner's tree, and fills its tables."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from pbgen.lang import Static, View, cached, function, inline, lasting, parallel
 
 from ..matmul.elements import ceiling
 from ..matmul.padding import whole_vectors
+from .chirps import LONGEST_TABLE, Chirp, fill_chirp, square_modulo
 from .execution import alone, batch_of, lines
 from .panels import SWEEP, panel_width
-from .planner import MOST_PAIRS, Memo, best_step, new_memo
+from .planner import MOST_PAIRS, Crowding, Memo, best_step, new_memo
 from .plans import (
     ALONE,
     BLUESTEIN,
@@ -31,6 +33,7 @@ from .plans import (
     Step,
     four_step_roots,
     is_apart,
+    kernel_and_chirp,
     places_of,
     put_step,
     step_in,
@@ -42,14 +45,22 @@ from .roots import Circle, Wide, circle_of, fill_roots, root_on, rounded
 
 MOST_STEPS = 256  # a chain of passes has under 64, and a tree at most four chains
 
+Entry = Callable[[int], int]
+
 
 @cached
 def plan_for(
-    n: int, sign: int, takes: int, largest: int, in_panels: bool, panel: int, dtype: Static[Any]
+    n: int,
+    sign: int,
+    takes: int,
+    crowding: Crowding,
+    in_panels: bool,
+    panel: int,
+    dtype: Static[Any],
 ) -> Plan:
     """It `takes` columns, a line or a real line of length n. A `panel` is in bytes."""
     draft = scratch(int, MOST_STEPS, len(Step._fields))
-    count = lay_out(new_memo(n, largest, dtype), draft, 0, n, takes, in_panels, panel)
+    count = lay_out(new_memo(n, crowding, dtype), draft, 0, n, takes, in_panels, panel)
     steps, numbers, places = lasting(int, count, len(Step._fields)), 0, 0
     for at in range(count):
         step = step_in(draft, at)
@@ -69,6 +80,7 @@ def lay_out(
     """Writes a tree from row `at` on, and returns the row after its last."""
     _, kind, factor = best_step(memo, n, takes, in_panels)
     first, width, second = n // factor, 0, at + 1
+    is_plain, is_factored = rough_part(n) == 1, takes != COLUMNS and factor > LONGEST_TABLE
     if kind in (FOUR_STEP, REAL_FOUR_STEP):
         together = 1 if kind == FOUR_STEP else 2
         width = together * panel_width(first, ceiling(factor, together), panel, memo.dtype)
@@ -79,7 +91,7 @@ def lay_out(
         takes = COLUMNS if takes == COLUMNS or kind == ALONE else LINE
         in_panels = in_panels and not (kind == BLUESTEIN and is_apart(factor, memo.dtype))
         second = lay_out(memo, steps, at + 1, factor, takes, in_panels, panel)
-    put_step(steps, at, Step(kind, n, factor, width, int(rough_part(n) == 1), second, 0, 0))
+    put_step(steps, at, Step(kind, n, factor, width, int(is_plain), int(is_factored), second, 0, 0))
     if kind in (FOUR_STEP, REAL_FOUR_STEP, REAL_DECIMATION):
         return lay_out(memo, steps, second, factor, COLUMNS, in_panels, panel)
     return second
@@ -171,67 +183,47 @@ def gauss_sums(kernel: View, places: View, sign: int) -> None:
 
 @function
 def fill_real_rader(plan: Plan, at: int) -> None:
-    """The rows are the kernels for the even and the odd frequencies, and the shift between them."""
+    """A place is the generator's exponent, or its complement for the conjugate."""
     step = plan.step(at)
-    p, m, table, places = step.length, step.factor, table_of(plan, step), places_of(plan, step)
+    p, places = step.length, places_of(plan, step)
     half, g, power = p // 2, generator_of(p), 1
     for j in range(half):
         places[0, j] = np.int32(power)
         places[1, min(power, p - power) - 1] = np.int32(j if power <= half else ~j)
         power = power * g % p
-    circle, shifts, dtype = circle_of(p, -plan.sign), circle_of(2 * m, plan.sign), table.dtype
-    for piece in parallel_range(ceiling(m, SWEEP)):
-        for j in range(piece * SWEEP, min(piece * SWEEP + SWEEP, m)):
-            near, far = [rader_entry(circle, places[0, :half], t) for t in (j, m + j)]
-            shift = root_on(shifts, j)
-            table[0, j], table[1, j] = (
-                rounded(near + far, dtype),
-                rounded((near - far) * shift, dtype),
-            )
-            table[2, j] = rounded(shift, dtype)
-    for row in range(2):
-        diagonalize(plan, at, table[row], 8 * m)
+    circle, powers, flat = circle_of(p, -plan.sign), places[0, :half], circle_of(1, 1)
+    fill_halves(plan, at, half, circle, lambda t: rader_entry(p, powers, t), flat, 4)
 
 
 @inline
-def rader_entry(circle: Circle, powers: View, t: int) -> complex:
+def rader_entry(p: int, powers: View, t: int) -> int:
     """Given the first half of the generator's powers. The others are their negatives."""
     half = len(powers)
-    power = int(powers[t]) if t < half else circle.period - int(powers[min(t - half, half - 1)])
-    return root_on(circle, power) * float(t < 2 * half - 1)
+    return int(powers[t]) if t < half else p - int(powers[min(t - half, half - 1)])
 
 
 @function
 def fill_bluestein(plan: Plan, at: int) -> None:
-    """The rows are a chirp and a kernel for the even frequencies, and the same for the odd."""
+    n = plan.step(at).length
+    squares = circle_of(2 * n, -plan.sign)
+    fill_halves(plan, at, n, squares, lambda t: square_modulo(t, 2 * n), squares, 1)
+
+
+@inline
+def fill_halves(
+    plan: Plan, at: int, n: int, circle: Circle, entry: Entry, squares: Circle, gain: int
+) -> None:
+    """For an n x n Hankel matrix, whose conjugate has root `entry(j + k)` of the circle, and which
+    is to be divided by `gain`."""
     step = plan.step(at)
-    n, m, table = step.length, step.factor, table_of(plan, step)
-    squares, shifts = circle_of(2 * n, -plan.sign), circle_of(2 * m, plan.sign)
-    near, far, dtype = 0, m % (2 * n), table.dtype  # j^2 and (m + j)^2, modulo 2 n
-    far = square_modulo(far, 2 * n)
-    for j in range(m):
-        chirp, shift = root_on(squares, near), root_on(shifts, j)
-        beyond = root_on(squares, far) * float(m + j < 2 * n - 1)
-        table[0, j], table[1, j] = rounded(chirp, dtype), rounded(chirp + beyond, dtype)
-        table[2, j] = rounded(chirp * shift, dtype)
-        table[3, j] = rounded((chirp - beyond) * shift, dtype)
-        near, far = below(near + 2 * j + 1, 2 * n), below(far + 2 * (m + j) + 1, 2 * n)
-    for row in range(1, 4, 2):
-        diagonalize(plan, at, table[row, :m], 2 * m)
-
-
-@inline
-def below(number: int, modulus: int) -> int:
-    """The remainder, for a number that is only a few times too large."""
-    while number >= modulus:
-        number -= modulus
-    return number
-
-
-@inline
-def square_modulo(number: int, modulus: int) -> int:
-    """By doubling, since the square itself may not fit."""
-    square = 0
-    for bit in reversed(range(number.bit_length())):
-        square = below(2 * square + number * (number >> bit & 1), modulus)
-    return square
+    m, dtype, shifts = step.factor, plan.numbers.dtype, circle_of(2 * step.factor, plan.sign)
+    even, odd = [kernel_and_chirp(plan, step, half)[0] for half in (0, 1)]
+    for piece in parallel_range(ceiling(m, SWEEP)):
+        for j in range(piece * SWEEP, min(piece * SWEEP + SWEEP, m)):
+            near, far = [root_on(circle, entry(t)) * float(t < 2 * n - 1) for t in (j, m + j)]
+            even[j] = rounded(near + far, dtype)
+            odd[j] = rounded((near - far) * root_on(shifts, j), dtype)
+    for half in range(2):
+        kernel, chirp = kernel_and_chirp(plan, step, half)
+        fill_chirp(chirp, n, step.is_factored == 1, Chirp(squares, shifts, half))
+        diagonalize(plan, at, kernel, 2 * m * gain)

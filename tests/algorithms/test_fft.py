@@ -69,10 +69,10 @@ def test_cosines_and_sines_are_within_twice_scipys_error(fft, rng, name, type_):
 
 
 @pytest.mark.parametrize(
-    "n", [1009, 17 * 19 * 23, 65537, 3**10, 8 * 10007, 720720, 2**20, 1000003, 2**22]
+    "n", [1009, 17 * 19 * 23, 65537, 3**10, 8 * 10007, 140009, 280001, 720720, 1000003, 2**22]
 )
 def test_long_lines_are_within_twice_scipys_error(fft, rng, n):
-    for name, precision in [("fft", "d"), ("rfft", "f"), ("ifft", "f")][: 3 if n < 10**6 else 1]:
+    for name, precision in [("fft", "d"), ("rfft", "f"), ("ifft", "f")][: 3 if n < 500_000 else 1]:
         assert error_ratio(fft, name, data(rng, name, (n,), precision)) <= 2
 
 
@@ -115,15 +115,20 @@ def test_real_lines_in_lanes_with_any_number_left_over(fft, rng, n, precision):
 
 @pytest.mark.parametrize(
     ("call", "n", "tables"),
-    [("rfft(x)", 3**14, 0.1), ("rfft(x)", 2_000_003, 4.2), ("dct(x, 1)", 2**22 + 1, 1.6)],
+    [
+        ("rfft(x)", 3**14, 0.1),
+        ("rfft(x)", 3_000_017, 3.2),
+        ("fft(x)", 3_000_017, 2.1),
+        ("dct(x, 1)", 2**23 + 1, 1.5),
+    ],
 )
-def test_a_real_transform_needs_two_results_and_its_tables(stock_site, call, n, tables):
+def test_a_transform_needs_two_results_and_its_tables(stock_site, call, n, tables):
     code = f"""
         import numpy as np
-        from tunedlib.fft import dct, rfft
+        from tunedlib.fft import dct, fft, rfft
         def peak():
             return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
-        x = np.ones({n})
+        x = np.ones({n}, {"complex" if call[0] == "f" else "float"})
         before = peak()
         print(({call}, peak() - before)[1] / x.nbytes - 1)
     """
