@@ -54,7 +54,7 @@ def across(x: View, y: View, sign: int, scale: Scalar) -> None:
         each_block(stacks[0], stacks[1], planes_at_once, 1, lambda x, y: panels(plan, x, y, scale))
         return
     width = panel_width(n, x.shape[1], 2 * PANEL if suit_panels(x, y) else BLOCK, dtype)
-    each_block(x, y, width, lanes(dtype), lambda x, y: in_lanes(plan, x, y, scale))
+    each_block(x, y, width, lanes(dtype), lambda x, y: in_lanes(plan, x, y, scale), plan.weight)
 
 
 @function
@@ -113,7 +113,14 @@ def line_by_line(
     kind = plan.step(0).kind
     if may_decline and (kind != TURNING if n <= LONGEST_ACROSS else kind in (RADER, BLUESTEIN)):
         return False
-    each_block(x, y, block_height(x, y), 1, lambda x, y: each_line(plan, x, y, scale, threads > 1))
+    each_block(
+        x,
+        y,
+        block_height(x, y),
+        1,
+        lambda x, y: each_line(plan, x, y, scale, threads > 1),
+        plan.weight,
+    )
     return True
 
 

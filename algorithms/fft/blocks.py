@@ -20,14 +20,15 @@ Body = Callable[[View, View], Any]
 
 
 @inline
-def each_block(x: View, y: View, most: int, unit: int, body: Body) -> None:
-    """Hands `body` blocks of at most `most` lines, in multiples of `unit` where it can."""
+def each_block(x: View, y: View, most: int, unit: int, body: Body, weight: int = 1) -> None:
+    """Hands `body` blocks of at most `most` lines, in multiples of `unit` where it can. `weight` is
+    how many times the usual n log n their work is."""
     planes, lines = x.shape[:2]
     if planes * lines == 1:
         body(x[0], y[0])
         return
     size = max(math.prod(x.shape[2:]), math.prod(y.shape[2:]))
-    pieces = tasks(planes * lines * size * max(size.bit_length() // 3, 1), 4)
+    pieces = tasks(weight * planes * lines * size * max(size.bit_length() // 3, 1), 4)
     height = max(min(most, ceiling(planes * lines, pieces * unit) * unit), 1)
     in_plane = ceiling(lines, height)
     pieces = min(pieces, planes * in_plane)

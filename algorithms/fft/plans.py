@@ -60,6 +60,11 @@ class Plan(NamedTuple):
     def step(self, at: Any) -> Step:
         return step_in(self.steps, at)
 
+    @property
+    def weight(self) -> Any:
+        """Roughly how many times slower it is than one for a smooth length."""
+        return 3 - 2 * self.step(0).is_plain
+
 
 def step_in(steps: View, at: Any) -> Step:
     return Step(*(steps[at, field] for field in range(len(Step._fields))))

@@ -109,6 +109,7 @@ def by_reduction(
             ceiling(most, width) * width,
             width,
             lambda x, y: reduce_columns(kinds, job, plan, x.T, y.T),
+            plan.weight * (1 if job.is_even else 2),
         )
     else:
         # A short complex transform may want a line for each lane.
