@@ -11,13 +11,19 @@ from .panels import panel_width
 from .passes import LEAVES, only_pass, whole_radices
 from .planner import LONGEST_PANEL, Crowding
 from .plans import BLUESTEIN, COLUMNS, LINE, RADER, TURNING, Plan
+from .primes import rough_part
 from .tables import plan_for
 from .transforms import dft, n
 
 PAGE = 4096  # bytes, after which the sets of the first cache repeat
 CROWDED_RADIX = knob("crowded_radix", PowerOfTwo(4, 32), 8)
 # How many panels of one line each thread gets, at least.
-SHARES = knob("shares", PowerOfTwo(1, 8), 4, by_size=True)
+SHARES = knob(
+    "shares",
+    PowerOfTwo(1, 8),
+    lambda machine, dtype: {0: 2, machine.l2_bytes // dtype.itemsize // 2: 4},
+    by_size=True,
+)
 WORK = 3  # for each element, in the units that a grain counts
 LONGEST_ACROSS = 256  # of lines that have to be transposed
 
@@ -107,6 +113,8 @@ def line_by_line(
     if n == 0:
         return True
     threads, panel = workers(WORK * n) if count < 4 * workers(WORK * count * n) else 1, PANEL
+    if threads > 1 and n * x.dtype.itemsize <= PANEL and rough_part(n) == 1:
+        threads = 1  # half the line would move between caches twice, for little arithmetic
     if shares > 0 and threads > 1:
         panel = min(panel, n * x.dtype.itemsize // (shares * threads))
     plan = plan_for(n, sign, LINE, crowding(n, x.dtype), shares > 0, panel, x.dtype)

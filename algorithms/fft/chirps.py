@@ -15,7 +15,7 @@ from .roots import Circle, root_on, rounded
 
 BASE = 128  # of the two lower digits
 STRETCH = BASE * BASE
-LONGEST_TABLE = 1 << 17
+LONGEST_TABLE = 1 << 15
 
 
 class Chirp(NamedTuple):
@@ -58,7 +58,8 @@ def square_modulo(number: int, modulus: int) -> int:
     """The square may not fit, but the quotient is nearly right as a float, and the remainder is
     small however the products wrap."""
     quotient = int(float(number) * float(number) / float(modulus))
-    return (number * number - quotient * modulus) % modulus
+    rest = number * number - quotient * modulus
+    return rest if 0 <= rest < modulus else rest % modulus
 
 
 @inline

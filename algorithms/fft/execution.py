@@ -20,7 +20,7 @@ from ..matmul.elements import Matrix, ceiling, has_dense_rows, reals, span
 from ..matmul.microkernel import in_tiles
 from ..matmul.padding import padded_rows, whole_vectors
 from .chirps import weigh_by_chirp
-from .panels import clear_spare_lanes, fold, move, twiddle_and_transpose, unfold, weigh
+from .panels import clear_spare_lanes, even_width, fold, move, twiddle_and_transpose, unfold, weigh
 from .passes import first_pass, later_pass, turning_pass
 from .plans import (
     ALONE,
@@ -160,6 +160,7 @@ def four_step(plan: Plan, at: int, x: In, y: View, scale: Scalar, threads: bool)
         own = span(panel * width, width, r)
         work = in_panel(plan, at + 1, x.reshape(m, r)[:, own], middle, False, scale)
         twiddle_and_transpose(work, within, firsts[panel], middle[own], panel == 0)
+    width = even_width(m, width, x.dtype) if threads else width
     for panel in parallel_range(ceiling(m, width), threads):
         own, one = span(panel * width, width, m), scale.dtype.type(1)
         any_columns(plan, step.second, middle[:, own], y.reshape(r, m)[:, own].strided(), one)

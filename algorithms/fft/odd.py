@@ -52,7 +52,7 @@ LARGEST_SECOND_PANEL = 1 << 17  # bytes
 def odd_dft(x: View, y: View, sign: int, scale: Scalar) -> None:
     """Of dense rows."""
     n, size = x.shape[1], x.shape[1] * x.dtype.itemsize
-    threads = workers(n) if 2 * size > PANEL else 1
+    threads = workers(n) if size > PANEL else 1
     in_panels, panel = threads > 1 or size > 2 * PANEL, min(PANEL, size // threads) // 2
     plan = plan_for(n, sign, REAL_LINE, UNCROWDED, in_panels, panel, y.dtype)
     for i in range(len(x)):

@@ -25,13 +25,19 @@ from ..matmul.elements import Matrix, ceiling, read, reals, span, times_i, write
 from ..matmul.padding import whole_vectors
 
 SWEEP = 1 << 14  # elements in a task that only moves them
-STRIP = 64
+STRIP = 64  # elements
 
 
 @inline
 def panel_width(rows: int, columns: int, panel_bytes: int, dtype: Any) -> int:
     vectors = max(panel_bytes // (rows * lanes(dtype) * dtype.itemsize), 1)
     return min(lanes(dtype) << vectors.bit_length() - 1, whole_vectors(columns, dtype))
+
+
+@inline
+def even_width(columns: int, most: int, dtype: Any) -> int:
+    """Of an even number of nearly equal panels, which threads can share."""
+    return whole_vectors(ceiling(columns, 2 * ceiling(columns, 2 * most)), dtype)
 
 
 @function
@@ -65,10 +71,12 @@ def in_squares(columns: View, rows: View) -> None:
 
 @function
 def in_strips(src: Matrix, dst: View) -> None:
-    """One element at a time, along the longer side, and a cache's worth of it at a time."""
-    for start in range(0, dst.shape[1], STRIP):
+    """One element at a time, along the rows. Rows that interleave in memory take turns."""
+    interleave = any(abs(z.strides[0]) < abs(z.strides[1]) for z in (src, dst))
+    strip = STRIP if interleave else dst.shape[1] + 1
+    for start in range(0, dst.shape[1], strip):
         for i in range(len(dst)):
-            for j in range(start, min(start + STRIP, dst.shape[1])):
+            for j in range(start, min(start + strip, dst.shape[1])):
                 dst[i, j] = src[i, j]
 
 

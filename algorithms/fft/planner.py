@@ -36,7 +36,7 @@ LONGEST_PANEL = 4096  # unless the line is so long that its square root is near 
 PADDING = 1.15  # how much longer than it must be Bluestein's length may be
 CROWDING = 3.0  # how much slower a radix is taken to be, if its rows crowd a cache
 MANY_PAGES = 16  # from which those of every pass do
-NARROW = 0.125  # vectors of columns that the loop over them is worth
+NARROW = 1.1  # how much slower passes are if no two vectors share a twiddle
 ODD_PARTS, LARGEST_ODD_PART = 3**5 * 5**3 * 7, 255  # the odd part of that length divides the first
 PROBES = 16
 
@@ -179,7 +179,7 @@ def for_line(memo: Memo, n: int, in_panels: bool) -> Choice:
     for r in turning_radices(dtype):
         if n % r == 0 and n >= r * width and not in_panels:
             last = float(ceiling(n // r, width)) * (twiddled(memo, r) + r * sweep(dtype))
-            first = (r // width + NARROW) * for_columns(memo, n // r).cost
+            first = (r // width if r > width else NARROW) * for_columns(memo, n // r).cost
             best = cheaper(best, first + last, TURNING, r)
     short = 2
     while short * short <= n:

@@ -12,7 +12,7 @@ from ..matmul.elements import ceiling
 from ..matmul.padding import whole_vectors
 from .chirps import LONGEST_TABLE, Chirp, fill_chirp, square_modulo
 from .execution import alone, batch_of, lines
-from .panels import SWEEP, panel_width
+from .panels import SWEEP, even_width, panel_width
 from .planner import MOST_PAIRS, Crowding, Memo, best_step, new_memo
 from .plans import (
     ALONE,
@@ -83,7 +83,9 @@ def lay_out(
     is_plain, is_factored = rough_part(n) == 1, takes != COLUMNS and factor > LONGEST_TABLE
     if kind in (FOUR_STEP, REAL_FOUR_STEP):
         together = 1 if kind == FOUR_STEP else 2
-        width = together * panel_width(first, ceiling(factor, together), panel, memo.dtype)
+        count = ceiling(factor, together)
+        width = panel_width(first, count, panel, memo.dtype)
+        width = together * (even_width(count, width, memo.dtype) if width < count else width)
     if kind in (DECIMATION, TURNING, FOUR_STEP, REAL_FOUR_STEP, REAL_DECIMATION):
         takes = REAL_LINE if kind == REAL_DECIMATION else COLUMNS
         second = lay_out(memo, steps, at + 1, first, takes, in_panels, panel)

@@ -185,9 +185,12 @@ def footprints(lib: Any) -> Iterator[Footprint]:
     for name, dtype, shape, tables in (
         ("fft", "complex128", (2**23,), 0.1),
         ("rfft", "float64", (2**23,), 0.6),
-        ("fft", "complex128", (3000017,), 4.7),
+        ("rfft", "float64", (3**15,), 0.1),
+        ("fft", "complex128", (3000017,), 2.5),
+        ("rfft", "float64", (3000017,), 3.4),
         ("fftn", "complex128", (2048, 2048), 0.1),
         ("dct", "float64", (2**23,), 1.6),
+        ("dct", "float64", (3**15,), 1.2),
     ):
         result = math.prod(shape) * np.dtype(dtype).itemsize
 
