@@ -98,7 +98,7 @@ def _agree(result: np.ndarray, expected: np.ndarray) -> bool:
 
 
 Closely = partial(Training, hostile=ODD, agree=_agree, checked_up_to=3000)
-Short = partial(Closely, sizes=(4, 64), typical=("rows",), weight=0.05)
+Short = partial(Closely, sizes=(4, 64), typical=("line", "rows"), weight=0.05)
 
 DFT = Closely(
     partial(_fourier_call, "CC"), _fourier, (8, 1 << 19), ("line", "rows", "columns"), weight=3.0
