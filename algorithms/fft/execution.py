@@ -7,6 +7,7 @@ from pbgen.lang import (
     Scalar,
     Static,
     View,
+    copy,
     fill,
     function,
     inline,
@@ -26,6 +27,7 @@ from .plans import (
     ALONE,
     CODELET,
     DECIMATION,
+    FEW_LINES,
     FOUR_STEP,
     PAIRS,
     RADER,
@@ -140,7 +142,7 @@ def lines(plan: Plan, at: int, x: In, y: View, scale: Scalar, threads: bool) -> 
         turning_pass(r, table_of(plan, step), work, y, plan.sign)
         return
     for i in range(len(x)):
-        if step.kind == FOUR_STEP:
+        if step.kind in (FOUR_STEP, FEW_LINES):
             four_step(plan, at, x[i], y[i], scale, threads)
         elif step.kind == ALONE:
             alone(plan, at + 1, x[i], y[i], scale)
@@ -152,14 +154,20 @@ def lines(plan: Plan, at: int, x: In, y: View, scale: Scalar, threads: bool) -> 
 def four_step(plan: Plan, at: int, x: In, y: View, scale: Scalar, threads: bool) -> None:
     """Transforms the columns of a matrix, multiplies by twiddles, transposes, and transforms the
     columns again: two passes over memory, a panel at a time (Bailey, 1990)."""
-    step, (within, firsts) = plan.step(at), four_step_roots(plan, plan.step(at))
-    r, m, width = step.factor, within.shape[1], step.width
-    spare = scratch(x.dtype, len(x) * x.starts_at(y))
+    step, spare = plan.step(at), scratch(x.dtype, len(x) * x.starts_at(y))
+    r, m, width = step.factor, step.length // step.factor, step.width
     middle = (spare if x.starts_at(y) else y).reshape(r, m)
-    for panel in parallel_range(len(firsts), threads):
-        own = span(panel * width, width, r)
-        work = in_panel(plan, at + 1, x.reshape(m, r)[:, own], middle, False, scale)
-        twiddle_and_transpose(work, within, firsts[panel], middle[own], panel == 0)
+    if step.kind == FEW_LINES:
+        for j in parallel_range(r, threads and is_apart(m, x.dtype)):
+            copy(x.reshape(m, r)[:, j], middle[j])
+            child(plan, at, middle[j], middle[j], scale, threads)
+            weigh(middle[j], table_of(plan, step)[j], middle[j], False, threads)
+    else:
+        within, firsts = four_step_roots(plan, step)
+        for panel in parallel_range(len(firsts), threads):
+            own = span(panel * width, width, r)
+            work = in_panel(plan, at + 1, x.reshape(m, r)[:, own], middle, False, scale)
+            twiddle_and_transpose(work, within, firsts[panel], middle[own], panel == 0)
     width = even_width(m, width, x.dtype) if threads else width
     for panel in parallel_range(ceiling(m, width), threads):
         own, one = span(panel * width, width, m), scale.dtype.type(1)

@@ -3,6 +3,7 @@
 In each function `y` may lie where `x` does.
 """
 
+from functools import partial
 from typing import Any
 
 from pbgen.lang import (
@@ -37,6 +38,7 @@ from .plans import (
     WIDENED,
     Plan,
     four_step_roots,
+    is_apart,
     kernel_and_chirp,
     places_of,
     table_of,
@@ -120,7 +122,7 @@ def untangle(work: View, spectra: View) -> None:
 def one_by_one(plan: Plan, at: int, x: View, middle: View, scale: Scalar, threads: bool) -> None:
     """As `in_pairs`, for subsequences that are too few to fill vectors."""
     r, m = len(middle), len(x) // len(middle)
-    for j in range(r):
+    for j in parallel_range(r, threads and is_apart(m, middle.dtype)):
         line = reals(middle[j])[:m]
         copy(x.reshape(m, r)[:, j], line)
         real_line(plan, at + 1, line, middle[j], scale, threads)
@@ -197,10 +199,11 @@ def real_hankel(
 def weigh_parts(share: Share, half: int, x: View, weights: View, y: View) -> None:
     """A spectrum is that of the real parts and that of the imaginary parts, which frequencies k and
     -k tell apart. Each is multiplied by the like part of the weights, four times over."""
-    m, sequences = len(x), [Reals(reals(z)) for z in (x, weights, y)]
-    share.each(1 - half, m // 2 + 1 - half, lambda k: weigh_opposites(*sequences, k, m - half - k))
+    m, (source, kernel, target) = len(x), [Reals(reals(z)) for z in (x, weights, y)]
+    weigh_pair = partial(weigh_opposites, source, kernel, target)
+    share.each(1 - half, m // 2 + 1 - half, lambda k: weigh_pair(k, m - half - k))
     if half == 0:
-        share.once(lambda: weigh_opposites(*sequences, 0, 0))
+        share.once(lambda: weigh_pair(0, 0))
 
 
 def weigh_opposites(x: Reals, weights: Reals, y: Reals, k: Any, opposite: Any) -> None:

@@ -18,11 +18,12 @@ from .plans import (
     CODELET,
     COLUMNS,
     DECIMATION,
+    FEW_LINES,
+    FEW_REAL_LINES,
     FOUR_STEP,
     LINE,
     PAIRS,
     RADER,
-    REAL_DECIMATION,
     REAL_FOUR_STEP,
     REAL_RADER,
     TURNING,
@@ -36,6 +37,7 @@ LONGEST_PANEL = 4096  # unless the line is so long that its square root is near 
 PADDING = 1.15  # how much longer than it must be Bluestein's length may be
 CROWDING = 3.0  # how much slower a radix is taken to be, if its rows crowd a cache
 MANY_PAGES = 16  # from which those of every pass do
+SHARING = 1.2  # how much slower a convolution is if no one cache holds it
 NARROW = 1.1  # how much slower passes are if no two vectors share a twiddle
 ODD_PARTS, LARGEST_ODD_PART = 3**5 * 5**3 * 7, 255  # the odd part of that length divides the first
 PROBES = 16
@@ -151,6 +153,7 @@ def by_convolution(memo: Memo, n: int, is_line: Static[bool], in_panels: bool) -
     if rough_part(n) <= MOST_PAIRS:
         return best
     cost, m = padded(memo, n, is_line, in_panels, True)
+    cost *= SHARING if in_panels and not is_apart(m, dtype) else 1.0
     return cheaper(best, 4 * cost + 10 * each * float(m), BLUESTEIN, m)
 
 
@@ -183,16 +186,38 @@ def for_line(memo: Memo, n: int, in_panels: bool) -> Choice:
             best = cheaper(best, first + last, TURNING, r)
     short = 2
     while short * short <= n:
-        if n % short == 0 and n // short <= max(LONGEST_PANEL, 256 * short):
+        if n % short == 0 and make_panels(short, n // short):
             best = cheaper(best, four_steps(memo, short, n // short, in_panels), FOUR_STEP, short)
             best = cheaper(
                 best, four_steps(memo, n // short, short, in_panels), FOUR_STEP, n // short
             )
+        if n % short == 0 and is_long_prime(n // short):
+            each = for_line(memo, n // short, in_panels and not is_apart(n // short, dtype)).cost
+            best = cheaper(best, few_lines(memo, short, n // short, each), FEW_LINES, short)
         short += 1
     if rough_part(n) > 1:
         convolution = by_convolution(memo, n, True, in_panels)
         best = cheaper(best, *convolution)
     return best
+
+
+@function
+def make_panels(short: int, long: int) -> bool:
+    """A panel of a long prime's convolutions would outgrow the caches, where a line does not."""
+    return long <= LONGEST_PANEL or (long <= 256 * short and not is_prime(long))
+
+
+@inline
+def is_long_prime(n: int) -> bool:
+    return n > MOST_PAIRS and is_prime(n)
+
+
+@function
+def few_lines(memo: Memo, count: int, length: int, each: float) -> float:
+    """Given the cost of each, and the length of its spectrum."""
+    across = for_columns(memo, count).cost + 3 * sweep(memo.dtype) * float(count)
+    gather = sweep(memo.dtype) * float(length)
+    return float(count) * (each + gather) + float(ceiling(length, lanes(memo.dtype))) * across
 
 
 @function
@@ -216,21 +241,18 @@ def for_real_line(memo: Memo, n: int, in_panels: bool) -> Choice:
     """Of odd length. A long one is widened only if nothing else applies, as that takes memory."""
     best, dtype, width = NONE, memo.dtype, lanes(memo.dtype)
     each, half = sweep(dtype) / width, n // 2
-    if n > MOST_PAIRS and is_prime(n):
+    if is_long_prime(n):
         cost, m = padded(memo, half, True, in_panels, False)
         best = Choice(4 * cost + 16 * each * float(m) + 2 * sweep(dtype) * float(n), REAL_RADER, m)
     short = 3
     while short * short <= n:
         long = n // short
-        if n % short == 0 and long <= max(LONGEST_PANEL, 256 * short):
+        if n % short == 0 and make_panels(short, long):
             best = cheaper(best, real_four_steps(memo, short, long), REAL_FOUR_STEP, short)
             best = cheaper(best, real_four_steps(memo, long, short), REAL_FOUR_STEP, long)
-        if n % short == 0 and long > MOST_PAIRS and is_prime(long):
-            across = for_columns(memo, short).cost + 3 * sweep(dtype) * float(short)
-            cost = float(short) * for_real_line(memo, long, in_panels).cost + sweep(dtype) * float(
-                n
-            )
-            best = cheaper(best, cost + float(long // 2 // width) * across, REAL_DECIMATION, short)
+        if n % short == 0 and is_long_prime(long):
+            line = for_real_line(memo, long, in_panels and not is_apart(long, dtype)).cost
+            best = cheaper(best, few_lines(memo, short, long // 2, line), FEW_REAL_LINES, short)
         short += 2
     if n <= LONGEST_PANEL or best.cost == math.inf:
         best = cheaper(best, for_line(memo, n, in_panels).cost + 3 * each * float(n), WIDENED, n)

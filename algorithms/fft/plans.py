@@ -17,14 +17,16 @@ PAIRS = 2  # conjugate pairs, as two matrix products
 TURNING = 3  # the first child on `factor` columns, and a turning_pass
 FOUR_STEP = 4  # the first child on `factor` columns, and the second on their transpose
 ALONE = 5  # the first child, on a panel of one column
+FEW_LINES = 6  # as FOUR_STEP, but the first child takes each column as a line
 # Steps on either, whose child is of the length `factor`.
-RADER = 6
-BLUESTEIN = 7
+RADER = 7
+BLUESTEIN = 8
 # Steps from a line of reals, of odd length, to half its spectrum.
-WIDENED = 8  # the child, on a complex copy
-REAL_RADER = 9  # the child is of the length `factor`
-REAL_FOUR_STEP = 10  # as FOUR_STEP, with two real columns as one complex column
-REAL_DECIMATION = 11  # the first child on `factor` lines, and the second across them
+WIDENED = 9  # the child, on a complex copy
+REAL_RADER = 10  # the child is of the length `factor`
+REAL_FOUR_STEP = 11  # as FOUR_STEP, with two real columns as one complex column
+FEW_REAL_LINES = 12
+IN_TWO_ROUNDS = FOUR_STEP, FEW_LINES, REAL_FOUR_STEP, FEW_REAL_LINES
 
 # What a plan or a step takes.
 COLUMNS, LINE, REAL_LINE = range(3)
@@ -38,7 +40,7 @@ class Step(NamedTuple):
     kind: int
     length: int
     factor: int
-    width: int  # of the panels in which a FOUR_STEP takes its first columns
+    width: int  # of the panels in which a step of two rounds takes columns
     is_plain: int  # whether it is nothing but passes
     is_factored: int  # whether its chirps are
     second: int
@@ -78,12 +80,12 @@ def put_step(steps: View, at: Any, step: Step) -> None:
 def twiddled_rows(step: Step) -> Any:
     """Of a step in two rounds. Real columns have only half a spectrum."""
     rows = step.length // step.factor
-    return select(step.kind == FOUR_STEP, rows, rows // 2 + 1)
+    return select(step.kind < WIDENED, rows, rows // 2 + 1)
 
 
-def is_apart(half: Any, dtype: Any) -> Any:
-    """Whether the halves of Bluestein's method are small enough for a thread each."""
-    return half * dtype.itemsize <= LARGEST_APART
+def is_apart(length: Any, dtype: Any) -> Any:
+    """Whether parts of a line, such as Bluestein's halves, are short enough for a thread each."""
+    return length * dtype.itemsize <= LARGEST_APART
 
 
 @inline
@@ -97,7 +99,7 @@ def table_shape(step: Step, dtype: Any) -> tuple[int, int]:
         return factor, odd_vectors(n // factor, dtype)
     if step.kind in (FOUR_STEP, REAL_FOUR_STEP):
         return step.width + ceiling(factor, step.width), twiddled_rows(step)
-    if step.kind == REAL_DECIMATION:
+    if step.kind in (FEW_LINES, FEW_REAL_LINES):
         return factor, twiddled_rows(step)
     if step.kind == RADER:
         return 1, factor

@@ -20,13 +20,14 @@ from .plans import (
     CODELET,
     COLUMNS,
     DECIMATION,
+    FEW_LINES,
+    FEW_REAL_LINES,
     FOUR_STEP,
+    IN_TWO_ROUNDS,
     LINE,
     PAIRS,
     RADER,
-    REAL_DECIMATION,
     REAL_FOUR_STEP,
-    REAL_LINE,
     REAL_RADER,
     TURNING,
     Plan,
@@ -86,15 +87,19 @@ def lay_out(
         count = ceiling(factor, together)
         width = panel_width(first, count, panel, memo.dtype)
         width = together * (even_width(count, width, memo.dtype) if width < count else width)
-    if kind in (DECIMATION, TURNING, FOUR_STEP, REAL_FOUR_STEP, REAL_DECIMATION):
-        takes = REAL_LINE if kind == REAL_DECIMATION else COLUMNS
+    elif kind == FEW_LINES:
+        width = panel_width(factor, first, panel, memo.dtype)
+    if kind in (FEW_LINES, FEW_REAL_LINES):
+        in_panels = in_panels and not is_apart(first, memo.dtype)
         second = lay_out(memo, steps, at + 1, first, takes, in_panels, panel)
+    elif kind in (DECIMATION, TURNING, FOUR_STEP, REAL_FOUR_STEP):
+        second = lay_out(memo, steps, at + 1, first, COLUMNS, in_panels, panel)
     elif kind not in (CODELET, PAIRS):
         takes = COLUMNS if takes == COLUMNS or kind == ALONE else LINE
         in_panels = in_panels and not (kind == BLUESTEIN and is_apart(factor, memo.dtype))
         second = lay_out(memo, steps, at + 1, factor, takes, in_panels, panel)
     put_step(steps, at, Step(kind, n, factor, width, int(is_plain), int(is_factored), second, 0, 0))
-    if kind in (FOUR_STEP, REAL_FOUR_STEP, REAL_DECIMATION):
+    if kind in IN_TWO_ROUNDS:
         return lay_out(memo, steps, second, factor, COLUMNS, in_panels, panel)
     return second
 
