@@ -12,6 +12,8 @@ import pytest
 import scipy.fft
 
 from pbgen.build.harness import Harness
+from pbgen.build.library import load_library
+from pbgen.compiler.formulas.forest import Forest
 from pbgen.machine.model import seed_config
 from pbgen.tuner.check import random_config
 from support import MACHINE, between_guard_pages, import_from, part_of, python
@@ -69,7 +71,19 @@ def test_cosines_and_sines_are_within_twice_scipys_error(fft, rng, name, type_):
 
 
 @pytest.mark.parametrize(
-    "n", [1009, 17 * 19 * 23, 65537, 3**10, 8 * 10007, 140009, 280001, 720720, 1000003, 2**22]
+    "n",
+    [
+        1009,
+        17 * 19 * 23,
+        65537,
+        3**10,
+        6 * 10007,
+        3 * 20011,
+        140009,
+        720720,
+        1000003,
+        2**22,
+    ],
 )
 def test_long_lines_are_within_twice_scipys_error(fft, rng, n):
     for name, precision in [("fft", "d"), ("rfft", "f"), ("ifft", "f")][: 3 if n < 500_000 else 1]:
@@ -226,7 +240,7 @@ def test_any_layout_gives_the_same_and_is_unchanged(fft, rng, name):
         assert_close(getattr(fft, name)(same_rows, axis=axis), theirs(same_rows, axis=axis))
 
 
-@pytest.mark.parametrize("n", [1, 7, 8, 15, 64, 97, 131, 1000, 2**17, 100_003])
+@pytest.mark.parametrize("n", [1, 7, 8, 15, 64, 97, 131, 1000, 3 * 1009, 2**17, 100_003])
 def test_out_may_be_the_input_overlap_it_or_have_gaps(fft, rng, n):
     x = data(rng, "fft", (n, 1 + 9 * (n < 2000)))
     for axis, function in ((0, "fft"), (1, "ifft"), ((0, 1), "fftn")):
@@ -307,6 +321,20 @@ def test_bad_input_raises_what_numpy_or_scipy_does(fft, name, arguments):
         getattr(fft, name)(*arguments)
 
 
+@pytest.mark.parametrize("name", [*ONE_AXIS, "fft2", "rfft2", "irfft2", "dct", "dst"])
+def test_plain_arrays_with_no_options_take_the_short_way_in(fft, rng, name):
+    ours, theirs = getattr(fft, name), getattr(np.fft if "fft" in name else scipy.fft, name)
+    for shape in [(1, 2), (2, 1), (1, 1), (3, 0), (0, 3), (0, 0), (5, 6), (2, 5, 6), ()]:
+        x = np.asarray(data(rng, name, shape))
+        try:
+            expected = theirs(x)
+        except (ValueError, IndexError):
+            with pytest.raises((ValueError, IndexError)):
+                ours(x)
+        else:
+            assert_close(ours(x), expected)
+
+
 def test_what_is_left_to_numpy_or_refused(fft):
     masked = np.ma.array([1.0, 2, 3], mask=[0, 1, 0])
     assert repr(fft.fft(masked)) == repr(np.fft.fft(masked))
@@ -363,6 +391,11 @@ def test_the_docstrings_examples(fft):
             getattr(fft, name).__doc__, dict(vars(fft)), name, None, None
         )
         assert test.examples and not runner.run(test).failed, name
+
+
+def test_a_prime_codelet_is_chosen_without_working_out_a_padded_one():
+    prime = load_library(only=["fft"]).families[0].module("fourier").DFT(17)
+    assert {*prime.breakdowns()} - {*Forest(True, {}).counts(prime)} == {"bluestein"}
 
 
 def test_hundreds_of_lengths_from_several_threads_keep_memory_bounded(stock_site):
