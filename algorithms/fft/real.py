@@ -173,7 +173,9 @@ def reduce_rows(kinds: Kinds, job: Job, x: View, y: View) -> None:
     dtype, (copies_in, copies_out) = np.promote_types(x.dtype, np.complex64), job.copies
     length = job.length if job.is_even else job.length // 2 + 1
     z = reals(padded_rows(dtype, len(x) * (not (copies_in and copies_out)), length))
-    bits = min(workers(job.n), ceiling(job.n, SWEEP)).bit_length() - 1
+    # Threads share a sweep only if they share the DFT, or the line would move between their caches.
+    threads = workers(job.n) if job.n * x.dtype.itemsize > PANEL else 1
+    bits = min(threads, ceiling(job.n, SWEEP)).bit_length() - 1
     if not copies_in:
         for number in parallel_range(1 << bits):
             sweep_rows(kinds, BEFORE, job, Share(number, bits, x.dtype), x, z)
