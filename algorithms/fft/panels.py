@@ -20,11 +20,12 @@ from pbgen.lang import (
     unroll,
 )
 
-from ..matmul.copies import add_scaled
-from ..matmul.elements import Matrix, ceiling, has_dense_rows, read, reals, span, times_i, write
+from ..matmul.copies import along_rows
+from ..matmul.elements import Matrix, ceiling, read, reals, span, times_i, write
 from ..matmul.padding import whole_vectors
 
 SWEEP = 1 << 14  # elements in a task that only moves them
+STRIP = 64  # elements
 
 
 @inline
@@ -33,16 +34,49 @@ def panel_width(rows: int, columns: int, panel_bytes: int, dtype: Any) -> int:
     return min(lanes(dtype) << vectors.bit_length() - 1, whole_vectors(columns, dtype))
 
 
+@inline
+def even_width(columns: int, most: int, dtype: Any) -> int:
+    """Of an even number of nearly equal panels, which threads can share."""
+    return whole_vectors(ceiling(columns, 2 * ceiling(columns, 2 * most)), dtype)
+
+
 @function
 def move(src: Matrix, dst: View) -> None:
     """Copies between any two layouts."""
-    if dst.strides[1] == 1:
-        add_scaled(dst.dense(), src)
-    elif has_dense_rows(dst.T):
-        add_scaled(dst.T.dense(), src.T)
+    if (dst.strides[0] == 1 and len(dst) > 1) or dst.shape[1] == 1:
+        src, dst = src.T, dst.T
+    side, real = lanes(dst.dtype), dst.real.dtype.type
+    if dst.strides[1] == 1 and src.strides[1] == 1:
+        along_rows(reals(dst.dense()), reals(src.dense()), real(1), real(0))
+    elif dst.strides[1] == 1 and src.strides[0] == 1 and min(dst.shape) >= side:
+        in_squares(src.T.dense(), dst.dense())
+    elif len(dst) > dst.shape[1]:
+        in_strips(src.T, dst.T)
     else:
-        for i in range(len(src)):
-            for j in range(src.shape[1]):
+        in_strips(src, dst)
+
+
+@inline
+def in_squares(columns: View, rows: View) -> None:
+    """Transposes. The last square of each side moves back."""
+    (height, length), side = rows.shape, lanes(rows.dtype)
+    for first in range(0, length, side):
+        j = min(first, length - side)
+        for start in range(0, height, side):
+            i = min(start, height - side)
+            source, target = reals(columns[j:, i:]), reals(rows[i:, j:])
+            for q, vector in enumerate(transpose([load(source[q], 0) for q in range(side)])):
+                store(target[q], 0, vector)
+
+
+@function
+def in_strips(src: Matrix, dst: View) -> None:
+    """One element at a time, along the rows. Rows that interleave in memory take turns."""
+    interleave = any(abs(z.strides[0]) < abs(z.strides[1]) for z in (src, dst))
+    strip = STRIP if interleave else dst.shape[1] + 1
+    for start in range(0, dst.shape[1], strip):
+        for i in range(len(dst)):
+            for j in range(start, min(start + strip, dst.shape[1])):
                 dst[i, j] = src[i, j]
 
 

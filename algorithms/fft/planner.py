@@ -11,15 +11,35 @@ from pbgen.lang.formulas import nanoseconds
 
 from ..matmul.elements import ceiling
 from .fourier import DFT
-from .passes import RADICES, turning_radices
-from .plans import ALONE, BLUESTEIN, CODELET, DECIMATION, FOUR_STEP, PAIRS, RADER, TURNING, is_apart
+from .passes import LEAVES, RADICES, turning_radices
+from .plans import (
+    ALONE,
+    BLUESTEIN,
+    CODELET,
+    COLUMNS,
+    DECIMATION,
+    FEW_LINES,
+    FEW_REAL_LINES,
+    FOUR_STEP,
+    LINE,
+    PAIRS,
+    RADER,
+    REAL_FOUR_STEP,
+    REAL_RADER,
+    TURNING,
+    WIDENED,
+    is_apart,
+)
 from .primes import is_prime, rough_part
 
 MOST_PAIRS = 127  # beyond this, long sums would be less accurate than a convolution
 LONGEST_PANEL = 4096  # unless the line is so long that its square root is near this
 PADDING = 1.15  # how much longer than it must be Bluestein's length may be
-CROWDING = 3.0  # how much slower a radix is taken to be, if it is above the largest
-ODD_PARTS = tuple(odd for odd in range(1, 256, 2) if 3**5 * 5**3 * 7 % odd == 0)  # of that length
+CROWDING = 3.0  # how much slower a radix is taken to be, if its rows crowd a cache
+MANY_PAGES = 16  # from which those of every pass do
+SHARING = 1.2  # how much slower a convolution is if no one cache holds it
+NARROW = 1.1  # how much slower passes are if no two vectors share a twiddle
+ODD_PARTS, LARGEST_ODD_PART = 3**5 * 5**3 * 7, 255  # the odd part of that length divides the first
 PROBES = 16
 
 
@@ -29,13 +49,21 @@ class Choice(NamedTuple):
     factor: int
 
 
+class Crowding(NamedTuple):
+    most: int  # rows that one set of the first cache holds
+    pages: int  # the power of two in the number of pages that the data spans, or 0 if not whole
+
+
+UNCROWDED = Crowding(0, 0)
+
+
 class Memo(NamedTuple):
     """A hash table of the best choice for columns of each length."""
 
     lengths: View
     costs: View
     choices: View
-    largest: int  # of the radices whose rows do not crowd each other out of a cache
+    crowding: Crowding
     dtype: Any
 
 
@@ -43,11 +71,11 @@ NONE = Choice(math.inf, 0, 0)
 
 
 @inline
-def new_memo(n: int, largest: int, dtype: Any) -> Memo:
+def new_memo(n: int, crowding: Crowding, dtype: Any) -> Memo:
     slots = 1 << (32 * n.bit_length() ** 2).bit_length()
     lengths = scratch(int, slots)
     fill(lengths, 0)
-    return Memo(lengths, scratch(float, slots), scratch(int, slots, 2), largest, dtype)
+    return Memo(lengths, scratch(float, slots), scratch(int, slots, 2), crowding, dtype)
 
 
 @inline
@@ -70,13 +98,20 @@ def sweep(dtype: Any) -> float:
     return nanoseconds(DFT(2), dtype) / 2
 
 
+@function
+def codelet(memo: Memo, r: int, is_leaf: bool) -> float:
+    """The rows of a pass may all fall in a few sets of a cache. A leaf's lie furthest apart."""
+    cost, (most, pages) = math.inf, memo.crowding
+    for radix in LEAVES:
+        if r == radix:
+            cost = nanoseconds(DFT(radix), memo.dtype)
+    in_one_set = r * min(pages, r & -r) // (r & -r)
+    return cost * (CROWDING if in_one_set > most and (is_leaf or pages >= MANY_PAGES) else 1.0)
+
+
 @inline
-def codelet(memo: Memo, r: int) -> float:
-    return nanoseconds(DFT(r), memo.dtype) * (CROWDING if r > memo.largest else 1.0)
-
-
 def twiddled(memo: Memo, r: int) -> float:
-    return codelet(memo, r) + (r - 1) * sweep(memo.dtype)
+    return codelet(memo, r, False) + float(r - 1) * sweep(memo.dtype)
 
 
 @function
@@ -85,11 +120,11 @@ def for_columns(memo: Memo, n: int) -> Choice:
     if memo.lengths[slot] == n:
         return Choice(memo.costs[slot], memo.choices[slot, 0], memo.choices[slot, 1])
     best, dtype = Choice(sweep(memo.dtype), CODELET, 1) if n == 1 else NONE, memo.dtype
-    for r in RADICES:
-        if n == r:
-            best = cheaper(best, codelet(memo, r), CODELET, r)
-        elif n % r == 0:
-            cost = float(n // r) * twiddled(memo, r) + r * for_columns(memo, n // r).cost
+    for r in range(2, min(n, max(LEAVES)) + 1):
+        if n == r and codelet(memo, r, True) < math.inf:
+            best = cheaper(best, codelet(memo, r, True), CODELET, r)
+        elif n % r == 0 and r in RADICES:
+            cost = float(n // r) * twiddled(memo, r) + float(r) * for_columns(memo, n // r).cost
             best = cheaper(best, cost, DECIMATION, r)
     if best.cost == math.inf:
         best = by_convolution(memo, n, False, False)
@@ -111,26 +146,31 @@ def by_convolution(memo: Memo, n: int, is_line: Static[bool], in_panels: bool) -
     """Rader's method, if it needs no further convolution. Or Bluestein's at its best length, unless
     conjugate pairs will do, which are the more accurate."""
     best, dtype = NONE, memo.dtype
-    each, unit = (sweep(dtype) / lanes(dtype), 4 * lanes(dtype)) if is_line else (sweep(dtype), 2)
+    each = sweep(dtype) / (lanes(dtype) if is_line else 1)
     if rough_part(n - 1) == 1 and is_prime(n):
         around = float(n) * (each + 2 * sweep(dtype))
         best = Choice(2 * cost_of(memo, n - 1, is_line, in_panels) + around, RADER, n - 1)
     if rough_part(n) <= MOST_PAIRS:
         return best
-    for odd in ODD_PARTS:
-        m = odd * unit << (ceiling(n, odd * unit) - 1).bit_length()
-        best = bluestein(memo, best, n, m, each, is_line, in_panels)
-    return best
+    cost, m = padded(memo, n, is_line, in_panels, True)
+    cost *= SHARING if in_panels and not is_apart(m, dtype) else 1.0
+    return cheaper(best, 4 * cost + 10 * each * float(m), BLUESTEIN, m)
 
 
 @function
-def bluestein(
-    memo: Memo, best: Choice, n: int, m: int, each: float, is_line: Static[bool], in_panels: bool
-) -> Choice:
-    if float(m) > PADDING * float(n) and m.bit_count() > 1:
-        return best
-    inner = cost_of(memo, m, is_line, in_panels and not is_apart(m, memo.dtype))
-    return cheaper(best, 4 * inner + 10 * each * float(m), BLUESTEIN, m)
+def padded(
+    memo: Memo, n: int, is_line: Static[bool], in_panels: bool, may_part: bool
+) -> tuple[float, int]:
+    """The cost and the length of the cheapest transform of at least n points."""
+    least, length, unit = math.inf, 0, 4 * lanes(memo.dtype) if is_line else 2
+    for odd in range(1, LARGEST_ODD_PART + 1, 2):
+        m = odd * unit << (ceiling(n, odd * unit) - 1).bit_length()
+        if ODD_PARTS % odd == 0 and (odd == 1 or float(m) <= PADDING * float(n)):
+            is_parted = may_part and is_apart(m, memo.dtype)
+            cost = cost_of(memo, m, is_line, in_panels and not is_parted)
+            if cost < least:
+                least, length = cost, m
+    return least, length
 
 
 @function
@@ -142,19 +182,42 @@ def for_line(memo: Memo, n: int, in_panels: bool) -> Choice:
     for r in turning_radices(dtype):
         if n % r == 0 and n >= r * width and not in_panels:
             last = float(ceiling(n // r, width)) * (twiddled(memo, r) + r * sweep(dtype))
-            best = cheaper(best, r // width * for_columns(memo, n // r).cost + last, TURNING, r)
+            first = (r // width if r > width else NARROW) * for_columns(memo, n // r).cost
+            best = cheaper(best, first + last, TURNING, r)
     short = 2
     while short * short <= n:
-        if n % short == 0 and n // short <= max(LONGEST_PANEL, 256 * short):
+        if n % short == 0 and make_panels(short, n // short):
             best = cheaper(best, four_steps(memo, short, n // short, in_panels), FOUR_STEP, short)
             best = cheaper(
                 best, four_steps(memo, n // short, short, in_panels), FOUR_STEP, n // short
             )
+        if n % short == 0 and is_long_prime(n // short):
+            each = for_line(memo, n // short, in_panels and not is_apart(n // short, dtype)).cost
+            best = cheaper(best, few_lines(memo, short, n // short, each), FEW_LINES, short)
         short += 1
     if rough_part(n) > 1:
         convolution = by_convolution(memo, n, True, in_panels)
         best = cheaper(best, *convolution)
     return best
+
+
+@function
+def make_panels(short: int, long: int) -> bool:
+    """A panel of a long prime's convolutions would outgrow the caches, where a line does not."""
+    return long <= LONGEST_PANEL or (long <= 256 * short and not is_prime(long))
+
+
+@inline
+def is_long_prime(n: int) -> bool:
+    return n > MOST_PAIRS and is_prime(n)
+
+
+@function
+def few_lines(memo: Memo, count: int, length: int, each: float) -> float:
+    """Given the cost of each, and the length of its spectrum."""
+    across = for_columns(memo, count).cost + 3 * sweep(memo.dtype) * float(count)
+    gather = sweep(memo.dtype) * float(length)
+    return float(count) * (each + gather) + float(ceiling(length, lanes(memo.dtype))) * across
 
 
 @function
@@ -171,3 +234,43 @@ def four_steps(memo: Memo, columns: int, rows: int, in_panels: bool) -> float:
         + float(ceiling(rows, width)) * across
         + skew * float(rows * columns)
     )
+
+
+@function
+def for_real_line(memo: Memo, n: int, in_panels: bool) -> Choice:
+    """Of odd length. A long one is widened only if nothing else applies, as that takes memory."""
+    best, dtype, width = NONE, memo.dtype, lanes(memo.dtype)
+    each, half = sweep(dtype) / width, n // 2
+    if is_long_prime(n):
+        cost, m = padded(memo, half, True, in_panels, False)
+        best = Choice(4 * cost + 16 * each * float(m) + 2 * sweep(dtype) * float(n), REAL_RADER, m)
+    short = 3
+    while short * short <= n:
+        long = n // short
+        if n % short == 0 and make_panels(short, long):
+            best = cheaper(best, real_four_steps(memo, short, long), REAL_FOUR_STEP, short)
+            best = cheaper(best, real_four_steps(memo, long, short), REAL_FOUR_STEP, long)
+        if n % short == 0 and is_long_prime(long):
+            line = for_real_line(memo, long, in_panels and not is_apart(long, dtype)).cost
+            best = cheaper(best, few_lines(memo, short, long // 2, line), FEW_REAL_LINES, short)
+        short += 2
+    if n <= LONGEST_PANEL or best.cost == math.inf:
+        best = cheaper(best, for_line(memo, n, in_panels).cost + 3 * each * float(n), WIDENED, n)
+    return best
+
+
+@function
+def real_four_steps(memo: Memo, columns: int, rows: int) -> float:
+    width, each, half = lanes(memo.dtype), sweep(memo.dtype), rows // 2 + 1
+    if half < width:
+        return math.inf
+    down = for_columns(memo, rows).cost + each * float(5 * rows)
+    across = for_columns(memo, columns).cost + each * float(2 * columns)
+    return float(ceiling(columns, 2 * width)) * down + float(ceiling(half, width)) * across
+
+
+@inline
+def best_step(memo: Memo, n: int, takes: int, in_panels: bool) -> Choice:
+    if takes == COLUMNS:
+        return for_columns(memo, n)
+    return for_line(memo, n, in_panels) if takes == LINE else for_real_line(memo, n, in_panels)

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pbgen.lang import View, inline, lanes
+from pbgen.lang import View, inline, lanes, select
 
 from ..matmul.elements import ceiling
 from ..matmul.padding import odd_vectors, whole_vectors
+from .chirps import chirp_size
 
 # Steps on the columns of a panel.
 CODELET = 0
@@ -16,9 +17,19 @@ PAIRS = 2  # conjugate pairs, as two matrix products
 TURNING = 3  # the first child on `factor` columns, and a turning_pass
 FOUR_STEP = 4  # the first child on `factor` columns, and the second on their transpose
 ALONE = 5  # the first child, on a panel of one column
+FEW_LINES = 6  # as FOUR_STEP, but the first child takes each column as a line
 # Steps on either, whose child is of the length `factor`.
-RADER = 6
-BLUESTEIN = 7
+RADER = 7
+BLUESTEIN = 8
+# Steps from a line of reals, of odd length, to half its spectrum.
+WIDENED = 9  # the child, on a complex copy
+REAL_RADER = 10  # the child is of the length `factor`
+REAL_FOUR_STEP = 11  # as FOUR_STEP, with two real columns as one complex column
+FEW_REAL_LINES = 12
+IN_TWO_ROUNDS = FOUR_STEP, FEW_LINES, REAL_FOUR_STEP, FEW_REAL_LINES
+
+# What a plan or a step takes.
+COLUMNS, LINE, REAL_LINE = range(3)
 
 LARGEST_APART = 1 << 18  # bytes
 
@@ -29,8 +40,9 @@ class Step(NamedTuple):
     kind: int
     length: int
     factor: int
-    width: int  # of the panels in which a FOUR_STEP takes its first columns
+    width: int  # of the panels in which a step of two rounds takes columns
     is_plain: int  # whether it is nothing but passes
+    is_factored: int  # whether its chirps are
     second: int
     numbers: int  # where its tables start
     places: int
@@ -48,12 +60,32 @@ class Plan(NamedTuple):
         return Plan(steps, numbers, places, self.sign)
 
     def step(self, at: Any) -> Step:
-        return Step(*(self.steps[at, field] for field in range(len(Step._fields))))
+        return step_in(self.steps, at)
+
+    @property
+    def weight(self) -> Any:
+        """Roughly how many times slower it is than one for a smooth length."""
+        return 3 - 2 * self.step(0).is_plain
 
 
-def is_apart(half: Any, dtype: Any) -> Any:
-    """Whether the halves of Bluestein's method are small enough for a thread each."""
-    return half * dtype.itemsize <= LARGEST_APART
+def step_in(steps: View, at: Any) -> Step:
+    return Step(*(steps[at, field] for field in range(len(Step._fields))))
+
+
+def put_step(steps: View, at: Any, step: Step) -> None:
+    for field, value in enumerate(step):
+        steps[at, field] = value
+
+
+def twiddled_rows(step: Step) -> Any:
+    """Of a step in two rounds. Real columns have only half a spectrum."""
+    rows = step.length // step.factor
+    return select(step.kind < WIDENED, rows, rows // 2 + 1)
+
+
+def is_apart(length: Any, dtype: Any) -> Any:
+    """Whether parts of a line, such as Bluestein's halves, are short enough for a thread each."""
+    return length * dtype.itemsize <= LARGEST_APART
 
 
 @inline
@@ -65,12 +97,14 @@ def table_shape(step: Step, dtype: Any) -> tuple[int, int]:
         return n // 2 + 1, n // 2 + 1
     if step.kind == TURNING:
         return factor, odd_vectors(n // factor, dtype)
-    if step.kind == FOUR_STEP:
-        return step.width + ceiling(factor, step.width), n // factor
+    if step.kind in (FOUR_STEP, REAL_FOUR_STEP):
+        return step.width + ceiling(factor, step.width), twiddled_rows(step)
+    if step.kind in (FEW_LINES, FEW_REAL_LINES):
+        return factor, twiddled_rows(step)
     if step.kind == RADER:
         return 1, factor
-    if step.kind == BLUESTEIN:
-        return 4, whole_vectors(factor, dtype)
+    if step.kind in (BLUESTEIN, REAL_RADER):
+        return 2, whole_vectors(factor, dtype) + chirp_size(factor, step.is_factored == 1, dtype)
     return 0, 0
 
 
@@ -78,6 +112,12 @@ def table_shape(step: Step, dtype: Any) -> tuple[int, int]:
 def table_of(plan: Plan, step: Step) -> View:
     rows, length = table_shape(step, plan.numbers.dtype)
     return plan.numbers[step.numbers :].reshape(rows, length)
+
+
+def kernel_and_chirp(plan: Plan, step: Step, half: Any) -> tuple[View, View]:
+    """Of a convolution in halves: for its even frequencies, or for its odd ones."""
+    row = table_of(plan, step)[half]
+    return row[: step.factor], row[whole_vectors(step.factor, row.dtype) :]
 
 
 def places_of(plan: Plan, step: Step) -> View:
@@ -88,6 +128,6 @@ def places_of(plan: Plan, step: Step) -> View:
 def four_step_roots(plan: Plan, step: Step) -> tuple[View, View]:
     """A twiddle is the product of a root for its row and column within a panel, in the order
     (vector, row, lane), and one for its panel and row."""
-    rows, side = step.length // step.factor, lanes(plan.numbers.dtype)
+    rows, side = twiddled_rows(step), lanes(plan.numbers.dtype)
     within = plan.numbers[step.numbers :].reshape(step.width // side, rows, side)
     return within, table_of(plan, step)[step.width :]

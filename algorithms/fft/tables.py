@@ -1,28 +1,43 @@
 """Makes a plan: lays out the planner's tree, and fills its tables."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from pbgen.lang import Static, View, cached, copy, function, inline, lasting, scratch
+from pbgen.lang import Static, View, cached, function, inline, lasting, parallel_range, scratch
 
+from ..matmul.elements import ceiling
 from ..matmul.padding import whole_vectors
+from .chirps import LONGEST_TABLE, Chirp, fill_chirp, square_modulo
 from .execution import alone, batch_of, lines
-from .panels import panel_width
-from .planner import MOST_PAIRS, Memo, for_columns, for_line, new_memo
+from .panels import SWEEP, even_width, panel_width
+from .planner import MOST_PAIRS, Crowding, Memo, best_step, new_memo
 from .plans import (
+    ALONE,
     BLUESTEIN,
     CODELET,
+    COLUMNS,
     DECIMATION,
+    FEW_LINES,
+    FEW_REAL_LINES,
     FOUR_STEP,
+    IN_TWO_ROUNDS,
+    LINE,
     PAIRS,
     RADER,
+    REAL_FOUR_STEP,
+    REAL_RADER,
     TURNING,
     Plan,
     Step,
     four_step_roots,
     is_apart,
+    kernel_and_chirp,
     places_of,
+    put_step,
+    step_in,
     table_of,
     table_shape,
 )
@@ -30,30 +45,29 @@ from .primes import generator_of, rough_part
 from .roots import Circle, Wide, circle_of, fill_roots, root_on, rounded
 
 MOST_STEPS = 256  # a chain of passes has under 64, and a tree at most four chains
-FIELDS = len(Step._fields)
+
+Entry = Callable[[int], int]
 
 
 @cached
 def plan_for(
     n: int,
     sign: int,
-    is_line: bool,
-    largest: int,
+    takes: int,
+    crowding: Crowding,
     in_panels: bool,
-    panel_bytes: int,
+    panel: int,
     dtype: Static[Any],
 ) -> Plan:
-    """For one line of length n, or else for columns."""
-    draft = scratch(int, MOST_STEPS, FIELDS)
-    count = lay_out(new_memo(n, largest, dtype), draft, 0, n, is_line, in_panels, panel_bytes)
-    steps, numbers, places = lasting(int, count, FIELDS), 0, 0
-    copy(draft[:count], steps)
+    """It `takes` columns, a line or a real line of length n. A `panel` is in bytes."""
+    draft = scratch(int, MOST_STEPS, len(Step._fields))
+    count = lay_out(new_memo(n, crowding, dtype), draft, 0, n, takes, in_panels, panel)
+    steps, numbers, places = lasting(int, count, len(Step._fields)), 0, 0
     for at in range(count):
-        step = Step(*[steps[at, field] for field in range(FIELDS)])
-        steps[at, FIELDS - 2], steps[at, FIELDS - 1] = numbers, places
-        rows, length = table_shape(step, dtype)
-        numbers += whole_vectors(rows * length, dtype)
-        places += 2 * step.factor * (step.kind == RADER)
+        step = step_in(draft, at)
+        put_step(steps, at, step._replace(numbers=numbers, places=places))
+        numbers += whole_vectors(math.prod(table_shape(step, dtype)), dtype)
+        places += 2 * step.factor * (step.kind in (RADER, REAL_RADER))
     plan = Plan(steps, lasting(dtype, numbers), lasting(np.int32, places), sign)
     for at in reversed(range(count)):  # a convolution's kernel is transformed by its child
         fill_tables(plan, at)
@@ -62,23 +76,32 @@ def plan_for(
 
 @function
 def lay_out(
-    memo: Memo, steps: View, at: int, n: int, is_line: bool, in_panels: bool, panel_bytes: int
+    memo: Memo, steps: View, at: int, n: int, takes: int, in_panels: bool, panel: int
 ) -> int:
     """Writes a tree from row `at` on, and returns the row after its last."""
-    _, kind, factor = for_line(memo, n, in_panels) if is_line else for_columns(memo, n)
-    width = panel_width(n // factor, factor, panel_bytes, memo.dtype) if kind == FOUR_STEP else 0
-    for field, value in enumerate(Step(kind, n, factor, width, int(rough_part(n) == 1), 0, 0, 0)):
-        steps[at, field] = value
-    if kind in (CODELET, PAIRS):
-        return at + 1
-    first = n // factor if kind in (DECIMATION, TURNING, FOUR_STEP) else factor
-    in_panels = in_panels and not (kind == BLUESTEIN and is_apart(factor, memo.dtype))
-    is_line = is_line and kind in (RADER, BLUESTEIN)
-    second = lay_out(memo, steps, at + 1, first, is_line, in_panels, panel_bytes)
-    if kind != FOUR_STEP:
-        return second
-    steps[at, Step._fields.index("second")] = second
-    return lay_out(memo, steps, second, factor, False, in_panels, panel_bytes)
+    _, kind, factor = best_step(memo, n, takes, in_panels)
+    first, width, second = n // factor, 0, at + 1
+    is_plain, is_factored = rough_part(n) == 1, takes != COLUMNS and factor > LONGEST_TABLE
+    if kind in (FOUR_STEP, REAL_FOUR_STEP):
+        together = 1 if kind == FOUR_STEP else 2
+        count = ceiling(factor, together)
+        width = panel_width(first, count, panel, memo.dtype)
+        width = together * (even_width(count, width, memo.dtype) if width < count else width)
+    elif kind == FEW_LINES:
+        width = panel_width(factor, first, panel, memo.dtype)
+    if kind in (FEW_LINES, FEW_REAL_LINES):
+        in_panels = in_panels and not is_apart(first, memo.dtype)
+        second = lay_out(memo, steps, at + 1, first, takes, in_panels, panel)
+    elif kind in (DECIMATION, TURNING, FOUR_STEP, REAL_FOUR_STEP):
+        second = lay_out(memo, steps, at + 1, first, COLUMNS, in_panels, panel)
+    elif kind not in (CODELET, PAIRS):
+        takes = COLUMNS if takes == COLUMNS or kind == ALONE else LINE
+        in_panels = in_panels and not (kind == BLUESTEIN and is_apart(factor, memo.dtype))
+        second = lay_out(memo, steps, at + 1, factor, takes, in_panels, panel)
+    put_step(steps, at, Step(kind, n, factor, width, int(is_plain), int(is_factored), second, 0, 0))
+    if kind in IN_TWO_ROUNDS:
+        return lay_out(memo, steps, second, factor, COLUMNS, in_panels, panel)
+    return second
 
 
 @function
@@ -89,6 +112,8 @@ def fill_tables(plan: Plan, at: int) -> None:
         fill_rader(plan, at)
     elif step.kind == BLUESTEIN:
         fill_bluestein(plan, at)
+    elif step.kind == REAL_RADER:
+        fill_real_rader(plan, at)
     elif len(table) > 0:
         fill_twiddles(plan, step, table, circle_of(n, plan.sign))
 
@@ -102,10 +127,10 @@ def fill_twiddles(plan: Plan, step: Step, table: View, circle: Circle) -> None:
     elif step.kind == TURNING:
         for q in range(r):
             fill_roots(table[q, :rows], circle, 0, q)
-    elif step.kind == FOUR_STEP:
+    elif step.kind in (FOUR_STEP, REAL_FOUR_STEP):
         within, firsts = four_step_roots(plan, step)
         for j in range(len(within)):
-            for k in range(rows):
+            for k in range(within.shape[1]):
                 fill_roots(within[j, k], circle, k * j * within.shape[2] % n, k)
         for panel in range(len(firsts)):
             fill_roots(firsts[panel], circle, 0, panel * step.width)
@@ -114,7 +139,7 @@ def fill_twiddles(plan: Plan, step: Step, table: View, circle: Circle) -> None:
             fill_roots(table[k], circle, 0, k)
 
 
-@inline
+@function
 def diagonalize(plan: Plan, at: int, conjugates: View, length: int) -> None:
     """From the conjugates of a Hankel matrix's entries to its eigenvalues, in place."""
     plan = plan.finished()
@@ -164,36 +189,48 @@ def gauss_sums(kernel: View, places: View, sign: int) -> None:
 
 
 @function
-def fill_bluestein(plan: Plan, at: int) -> None:
-    """The rows are a chirp and a kernel for the even frequencies, and the same for the odd."""
+def fill_real_rader(plan: Plan, at: int) -> None:
+    """A place is the generator's exponent, or its complement for the conjugate."""
     step = plan.step(at)
-    n, m, table = step.length, step.factor, table_of(plan, step)
-    squares, shifts = circle_of(2 * n, -plan.sign), circle_of(2 * m, plan.sign)
-    near, far, dtype = 0, m % (2 * n), table.dtype  # j^2 and (m + j)^2, modulo 2 n
-    far = square_modulo(far, 2 * n)
-    for j in range(m):
-        chirp, shift = root_on(squares, near), root_on(shifts, j)
-        beyond = root_on(squares, far) * float(m + j < 2 * n - 1)
-        table[0, j], table[1, j] = rounded(chirp, dtype), rounded(chirp + beyond, dtype)
-        table[2, j] = rounded(chirp * shift, dtype)
-        table[3, j] = rounded((chirp - beyond) * shift, dtype)
-        near, far = below(near + 2 * j + 1, 2 * n), below(far + 2 * (m + j) + 1, 2 * n)
-    for row in range(1, 4, 2):
-        diagonalize(plan, at, table[row, :m], 2 * m)
+    p, places = step.length, places_of(plan, step)
+    half, g, power = p // 2, generator_of(p), 1
+    for j in range(half):
+        places[0, j] = np.int32(power)
+        places[1, min(power, p - power) - 1] = np.int32(j if power <= half else ~j)
+        power = power * g % p
+    circle, powers, flat = circle_of(p, -plan.sign), places[0, :half], circle_of(1, 1)
+    fill_halves(plan, at, half, circle, lambda t: rader_entry(p, powers, t), flat, 4)
 
 
 @inline
-def below(number: int, modulus: int) -> int:
-    """The remainder, for a number that is only a few times too large."""
-    while number >= modulus:
-        number -= modulus
-    return number
+def rader_entry(p: int, powers: View, t: int) -> int:
+    """Given the first half of the generator's powers. The others are their negatives."""
+    half = len(powers)
+    return int(powers[t]) if t < half else p - int(powers[min(t - half, half - 1)])
+
+
+@function
+def fill_bluestein(plan: Plan, at: int) -> None:
+    n = plan.step(at).length
+    squares = circle_of(2 * n, -plan.sign)
+    fill_halves(plan, at, n, squares, lambda t: square_modulo(t, 2 * n), squares, 1)
 
 
 @inline
-def square_modulo(number: int, modulus: int) -> int:
-    """By doubling, since the square itself may not fit."""
-    square = 0
-    for bit in reversed(range(number.bit_length())):
-        square = below(2 * square + number * (number >> bit & 1), modulus)
-    return square
+def fill_halves(
+    plan: Plan, at: int, n: int, circle: Circle, entry: Entry, squares: Circle, gain: int
+) -> None:
+    """For an n x n Hankel matrix, whose conjugate has root `entry(j + k)` of the circle, and which
+    is to be divided by `gain`."""
+    step = plan.step(at)
+    m, dtype, shifts = step.factor, plan.numbers.dtype, circle_of(2 * step.factor, plan.sign)
+    even, odd = [kernel_and_chirp(plan, step, half)[0] for half in (0, 1)]
+    for piece in parallel_range(ceiling(m, SWEEP)):
+        for j in range(piece * SWEEP, min(piece * SWEEP + SWEEP, m)):
+            near, far = [root_on(circle, entry(t)) * float(t < 2 * n - 1) for t in (j, m + j)]
+            even[j] = rounded(near + far, dtype)
+            odd[j] = rounded((near - far) * root_on(shifts, j), dtype)
+    for half in range(2):
+        kernel, chirp = kernel_and_chirp(plan, step, half)
+        fill_chirp(chirp, n, step.is_factored == 1, Chirp(squares, shifts, half))
+        diagonalize(plan, at, kernel, 2 * m * gain)

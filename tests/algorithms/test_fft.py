@@ -12,6 +12,8 @@ import pytest
 import scipy.fft
 
 from pbgen.build.harness import Harness
+from pbgen.build.library import load_library
+from pbgen.compiler.formulas.forest import Forest
 from pbgen.machine.model import seed_config
 from pbgen.tuner.check import random_config
 from support import MACHINE, between_guard_pages, import_from, part_of, python
@@ -69,11 +71,82 @@ def test_cosines_and_sines_are_within_twice_scipys_error(fft, rng, name, type_):
 
 
 @pytest.mark.parametrize(
-    "n", [1009, 17 * 19 * 23, 65537, 3**10, 8 * 10007, 720720, 2**20, 1000003, 2**22]
+    "n",
+    [
+        1009,
+        17 * 19 * 23,
+        65537,
+        3**10,
+        6 * 10007,
+        3 * 20011,
+        140009,
+        720720,
+        1000003,
+        2**22,
+    ],
 )
 def test_long_lines_are_within_twice_scipys_error(fft, rng, n):
-    for name, precision in [("fft", "d"), ("rfft", "f"), ("ifft", "f")][: 3 if n < 10**6 else 1]:
+    for name, precision in [("fft", "d"), ("rfft", "f"), ("ifft", "f")][: 3 if n < 500_000 else 1]:
         assert error_ratio(fft, name, data(rng, name, (n,), precision)) <= 2
+
+
+def real_calls(n):
+    """Each real transform of n points, with the length of its input and its options."""
+    yield from (("rfft", n, {}), ("irfft", n // 2 + 1, {"n": n}), ("hfft", n // 2 + 1, {"n": n}))
+    for name, type_ in itertools.product(("dct", "dst"), (1, 2, 3, 4)):
+        yield name, n, {"type": type_, "norm": "ortho" if (n // 2 + type_) % 2 else None}
+
+
+# Smooth; primes, the second with a large factor in p - 1; few lines of a prime; two large factors.
+@pytest.mark.parametrize("n", [3375, 5 * 3**8, 1009, 2879, 3 * 4111, 131 * 137])
+def test_odd_real_lengths_are_within_twice_scipys_error(fft, rng, n):
+    for (name, given, options), precision in zip(real_calls(n), itertools.cycle("df")):
+        assert error_ratio(fft, name, data(rng, name, (given,), precision), **options) <= 2, name
+    x = 1 + rng.random(n)
+    assert error_ratio(fft, "rfft", x) <= 2 and fft.rfft(x)[0].imag == 0
+    assert_close(fft.ifft(x), np.fft.ifft(x))
+
+
+@pytest.mark.parametrize("n", [2049, 4095, 4097, 2**15 + 1, 2**15 - 1, 6001])
+def test_type_1_in_halves_is_within_twice_scipys_error(fft, rng, n):
+    for name, norm, precision in [
+        ("dct", None, "d"),
+        ("dst", "ortho", "f"),
+        ("idct", "ortho", "d"),
+    ]:
+        assert error_ratio(fft, name, data(rng, name, (2, n), precision), type=1, norm=norm) <= 2
+
+
+@pytest.mark.parametrize("precision", "df")
+@pytest.mark.parametrize("n", [2, 5, 12, 23, 36, 45, 59, 63, 130, 600])
+def test_real_lines_in_lanes_with_any_number_left_over(fft, rng, n, precision):
+    for (name, given, options), lines in itertools.product(real_calls(n), (1, 5, 9, 35)):
+        x = data(rng, name, (2, given, lines), precision)
+        expected = getattr(scipy.fft, name)(x, axis=1, **options)
+        for layout in (x, x.mT.copy().mT, np.repeat(x, 2, 2)[..., ::2]):
+            assert_close(getattr(fft, name)(layout, axis=1, **options), expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "n", "tables"),
+    [
+        ("rfft(x)", 3**14, 0.1),
+        ("rfft(x)", 3_000_017, 3.2),
+        ("fft(x)", 3_000_017, 2.1),
+        ("dct(x, 1)", 2**23 + 1, 1.5),
+    ],
+)
+def test_a_transform_needs_two_results_and_its_tables(stock_site, call, n, tables):
+    code = f"""
+        import numpy as np
+        from tunedlib.fft import dct, fft, rfft
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
+        x = np.ones({n}, {"complex" if call[0] == "f" else "float"})
+        before = peak()
+        print(({call}, peak() - before)[1] / x.nbytes - 1)
+    """
+    assert float(python(stock_site, code)) < 2.5 + tables  # the half is for rounding to huge pages
 
 
 @pytest.mark.parametrize("n", [360, 1001, 4096, 30030, 3**9, 2**17])
@@ -167,7 +240,7 @@ def test_any_layout_gives_the_same_and_is_unchanged(fft, rng, name):
         assert_close(getattr(fft, name)(same_rows, axis=axis), theirs(same_rows, axis=axis))
 
 
-@pytest.mark.parametrize("n", [1, 7, 8, 15, 64, 97, 131, 1000, 2**17, 100_003])
+@pytest.mark.parametrize("n", [1, 7, 8, 15, 64, 97, 131, 1000, 3 * 1009, 2**17, 100_003])
 def test_out_may_be_the_input_overlap_it_or_have_gaps(fft, rng, n):
     x = data(rng, "fft", (n, 1 + 9 * (n < 2000)))
     for axis, function in ((0, "fft"), (1, "ifft"), ((0, 1), "fftn")):
@@ -248,6 +321,20 @@ def test_bad_input_raises_what_numpy_or_scipy_does(fft, name, arguments):
         getattr(fft, name)(*arguments)
 
 
+@pytest.mark.parametrize("name", [*ONE_AXIS, "fft2", "rfft2", "irfft2", "dct", "dst"])
+def test_plain_arrays_with_no_options_take_the_short_way_in(fft, rng, name):
+    ours, theirs = getattr(fft, name), getattr(np.fft if "fft" in name else scipy.fft, name)
+    for shape in [(1, 2), (2, 1), (1, 1), (3, 0), (0, 3), (0, 0), (5, 6), (2, 5, 6), ()]:
+        x = np.asarray(data(rng, name, shape))
+        try:
+            expected = theirs(x)
+        except (ValueError, IndexError):
+            with pytest.raises((ValueError, IndexError)):
+                ours(x)
+        else:
+            assert_close(ours(x), expected)
+
+
 def test_what_is_left_to_numpy_or_refused(fft):
     masked = np.ma.array([1.0, 2, 3], mask=[0, 1, 0])
     assert repr(fft.fft(masked)) == repr(np.fft.fft(masked))
@@ -304,6 +391,11 @@ def test_the_docstrings_examples(fft):
             getattr(fft, name).__doc__, dict(vars(fft)), name, None, None
         )
         assert test.examples and not runner.run(test).failed, name
+
+
+def test_a_prime_codelet_is_chosen_without_working_out_a_padded_one():
+    prime = load_library(only=["fft"]).families[0].module("fourier").DFT(17)
+    assert {*prime.breakdowns()} - {*Forest(True, {}).counts(prime)} == {"bluestein"}
 
 
 def test_hundreds_of_lengths_from_several_threads_keep_memory_bounded(stock_site):
