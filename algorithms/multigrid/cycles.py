@@ -32,7 +32,7 @@ from . import banded, training
 from .levels import FLOATS, Grid, Level, NewGrid, Table, points, take
 from .points import dot
 from .public.layout import extent
-from .stencils import BLACK, BOTH, RED, residual_on, smooth_on
+from .stencils import BOTH, RED, residual_on, smooth_on
 from .transfers import TRANSFERS
 
 LEVELS = (1e1, 1e3, 1e5, 1e7, 1e9)
@@ -210,9 +210,9 @@ def sor(
 
 
 @function
-def symmetric_cycle(level: Level, f: View, u: View, work: View) -> None:
-    """A V-cycle whose way up mirrors its way down, which makes it positive definite."""
+def v_cycle(again: int, level: Level, f: View, u: View, work: View) -> None:
+    """A fixed shape. With BLACK its way up mirrors its way down, and it is positive definite."""
     if has_coarser(level.at, len(level.levels)):
-        step(level, f, level.zeros, u, work, 2, BLACK, symmetric_cycle)
+        step(level, f, level.zeros, u, work, 2, again, partial(v_cycle, again))
     else:
         banded.solve_banded(level, f, u)

@@ -9,7 +9,7 @@ from pbgen.lang import (
 )
 
 from .cycles import (
-    symmetric_cycle,
+    v_cycle,
 )
 from .iteration import clear_walls
 from .levels import Grid, Level, Table, take
@@ -18,7 +18,7 @@ from .public.layout import (
     extent,
 )
 from .rings import Exact, Result
-from .stencils import residual_on
+from .stencils import BLACK, residual_on
 
 
 @transform(dtypes=[np.float64])
@@ -48,5 +48,5 @@ def by_one_cycle(levels: View, numbers: View, f: View, unit: float, result: View
     r, z, work = take(room, level.shape, 2)
     clear_walls(level, r)
     convert(f, level.unknowns(r))
-    symmetric_cycle(level, r, z, work)
+    v_cycle(BLACK, level, r, z, work)
     convert(level.unknowns(z), result, 1 / unit)

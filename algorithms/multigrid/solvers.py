@@ -25,7 +25,7 @@ from .cycles import (
     cycle,
     has_coarser,
     step,
-    symmetric_cycle,
+    v_cycle,
 )
 from .iteration import EXCESS, Problem, conjugate_gradients, refine
 from .levels import Grid, Level, Table, points
@@ -33,11 +33,11 @@ from .public.layout import (
     Request,
 )
 from .rings import Exact, Iterate, Numbers, Report, in_double, in_single
-from .stencils import RED
+from .stencils import BLACK, RED
 
 SINGLE_LEVEL = knob("single_level", Integer(0, 2), 1)  # the highest that is asked of floats
 CG_SWEEPS = knob("cg_sweeps", Integer(1, 4), 2)
-CG_LEVEL = knob("cg_level", Integer(0, 1), 0)  # that is asked of the coarser grid
+CG_LEVEL = knob("cg_level", Integer(0, 2), 2)  # asked of the coarser grid; 2 is a plain V-cycle
 COARSE_STEPS = 2
 PATIENCE = 24  # iterations of CG, after which a tuned shape has fallen short
 
@@ -95,6 +95,8 @@ def on_coarser(wanted: int, level: Level, r: View, z: View, work: View) -> None:
     for number in unroll(2):
         if number == wanted:
             shaped(level, LEVELS[number], COARSE_STEPS, r, z, work)
+    if wanted == 2:
+        v_cycle(RED, level, r, z, work)
 
 
 @inline
@@ -115,7 +117,7 @@ def by_cg(problem: Problem, is_zero: bool) -> None:
 @function
 def by_symmetric_cg(problem: Problem, is_zero: bool) -> None:
     """Only a symmetric cycle gives CG its guarantees."""
-    shape = partial(symmetric_cycle, problem.level)
+    shape = partial(v_cycle, BLACK, problem.level)
     conjugate_gradients(problem, is_zero, shape, problem.request.most)
 
 

@@ -84,14 +84,17 @@ def halvings(
 
     Relaxation smooths the error only along strong axes, so the strongest is halved, which makes it
     a quarter as strong. A level need not be smoothed while an axis that was smooth is left.
+    One that is far stronger than the rest is halved twice, so that levels still shrink by four.
     """
-    shape, strengths, axis, smooth = list(shape), list(strengths), 0, set[int]()
+    shape, strengths, axis, smooth = list(shape), list(strengths), 0, list[int]()
     found = []
     while left := [k for k in range(3) if shape[k] > 1 + walls[k]]:
         strongest = max(left, key=strengths.__getitem__)
         found.append((shape.copy(), axis, is_smoothed := strongest not in smooth))
         if is_smoothed:
-            smooth = {k for k in left if 2 * strengths[k] > strengths[strongest]}
+            smooth = [k for k in left if 2 * strengths[k] > strengths[strongest]]
+            is_alone = all(16 * strengths[k] < strengths[strongest] for k in left if k != strongest)
+            smooth *= 2 if is_alone and len(left) > 1 else 1
         axis = strongest
         smooth.remove(axis)
         shape[axis], strengths[axis] = (shape[axis] + 1) // 2, strengths[axis] / 4
