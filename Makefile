@@ -6,7 +6,7 @@ FOREIGN := $(if $(filter x86_64,$(shell uname -m)),neon,avx2)
 .PHONY: all test lint bench clean check-address check-undefined check-thread check-foreign
 
 all: .venv/installed
-	$(BIN)/pbgen build --machine-probe --install
+	$(BIN)/pbgen build --machine-probe --install $(OPTIONS)
 
 test: lint
 	$(BIN)/pytest
