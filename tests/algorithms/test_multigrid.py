@@ -447,6 +447,7 @@ def test_a_shape_that_falls_short_hands_over_to_a_stronger_one(checked_site, che
         key: Steps(("jacobi",)) for key in seed if key.startswith("cycle") and "serial" in key
     }
     feeble |= {key: Steps((1,)) for key in seed if key.endswith(".relaxations")}
+    feeble["solve[float64].cg_level"] = 0
     f, beta = rng.random((90, 90)), smooth((90, 90))
     for rule in ("single_cycles", "single_cg", "double_cycles"):
         config = forced(checked_program.space["solve[float64]"], seed | feeble, rule)
