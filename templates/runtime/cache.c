@@ -76,7 +76,8 @@ static void favour(pb_arena *arena, record *found) {
         favourite_bytes -= place->held->bytes;
         release(place->held);
     }
-    place->held = (favourite_bytes += found->bytes) <= FAVOURITES_KEPT ? found : NULL;
+    size_t total = atomic_fetch_add(&favourite_bytes, found->bytes) + found->bytes;
+    place->held = total <= FAVOURITES_KEPT ? found : NULL;
     if (place->held)
         found->holders++;
     else

@@ -1,5 +1,6 @@
 import os
 import platform
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -29,6 +30,13 @@ def test_stress(flags):
     ]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stdout, done.stderr) == (0, "done\n", "")
+
+
+@pytest.mark.parametrize("compiler", [*filter(shutil.which, ["gcc", "clang"])])
+def test_each_compiler_takes_the_runtime(compiler):
+    sources = sorted(resource("templates").glob("runtime/*.c"))
+    units = [Unit(path.name, path.read_text(), ("-O0", f"-I{path.parent}")) for path in sources]
+    assert all(path.exists() for path in Toolchain(compiler).compile(units))
 
 
 def touch_scratch(a):
