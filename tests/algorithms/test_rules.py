@@ -22,6 +22,7 @@ SOME_DTYPES = {
     "fft": ["float32"],
     "eigen": ["float32"],
     "multigrid": ["float32", "float64"],
+    "spectral": ["float32"],  # which calls the FFT
 }
 
 
@@ -31,7 +32,9 @@ def test_every_rule_runs_and_is_right(checked_program, target, monkeypatch):
     if target is not TARGET:
         for family in library.families:
             for transform in family.transforms():
-                some = tuple(map(np.dtype, SOME_DTYPES[family.name]))
+                some = tuple(
+                    map(np.dtype, SOME_DTYPES.get(transform.name, SOME_DTYPES[family.name]))
+                )
                 monkeypatch.setattr(transform, "dtypes", [d for d in some if d in transform.dtypes])
         program = compile_tunable(library.transforms(), target, checked=True)
     rounds = 2 if target is TARGET else 1
