@@ -6,7 +6,6 @@ face between them times u[p] - u[q]. That form keeps constants in the null space
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,10 +54,6 @@ class Level(NamedTuple):
     @property
     def walls(self) -> tuple[Any, ...]:
         return tuple(self.field(f"wall_{axis}") for axis in AXES)
-
-    @property
-    def points(self) -> Any:
-        return prod(self.shape)
 
     @property
     def coarser(self) -> "Level":
